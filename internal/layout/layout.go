@@ -1,0 +1,53 @@
+// Package layout names belay's files in a project, as slash-separated paths.
+package layout
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+)
+
+// The fixed paths.
+const (
+	List      = "feature_list.json"
+	Progress  = "progress.md"
+	Init      = "init.sh"
+	Folder    = ".belay"
+	Config    = ".belay/config.yaml"
+	Checks    = ".belay/checks"
+	Flows     = ".belay/flows"
+	Evidences = ".belay/evidence"
+	Templates = ".belay/templates"
+	Decisions = ".belay/decisions.md"
+	Facts     = ".belay/project.json"
+)
+
+const longestName = 120
+
+// Name turns a feature's id into one path element that is also a valid part of a
+// git ref. Letters, digits, '-', '_' and inner single dots stay; any other byte
+// becomes %XX, so different ids get different names. A long name ends in a hash.
+func Name(id string) string {
+	var name strings.Builder
+	for i := range len(id) {
+		c := id[i]
+		plain := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '-' || c == '_'
+		innerDot := c == '.' && i > 0 && i < len(id)-1 && id[i-1] != '.' && id[i:] != ".lock"
+		if plain || innerDot {
+			name.WriteByte(c)
+		} else {
+			fmt.Fprintf(&name, "%%%02X", c)
+		}
+	}
+	if name.Len() == 0 || name.Len() > longestName {
+		sum := sha256.Sum256([]byte(id))
+		return fmt.Sprintf("%.80s+%x", name.String(), sum[:8])
+	}
+	return name.String()
+}
+
+// Check is where a feature's check is written. The ending .yml is read too.
+func Check(id string) string { return Checks + "/" + Name(id) + ".yaml" }
+
+// Evidence is where a feature's evidence is kept.
+func Evidence(id string) string { return Evidences + "/" + Name(id) + ".json" }
