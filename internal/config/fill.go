@@ -1,0 +1,147 @@
+package config
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"belay/internal/layout"
+)
+
+// Fill returns the user's config with the initializer's `test` and `app` keys
+// added where they are unset. All else that was proposed is dropped, and named.
+func Fill(users, proposed []byte) (filled []byte, dropped []string, err error) {
+	have, err := parse(layout.Config, users)
+	if err != nil {
+		return nil, nil, err
+	}
+	want, err := parse(layout.Config, proposed)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := want.decode(new(Sections)); err != nil {
+		return nil, nil, err
+	}
+	for name, node := range want.values {
+		if old := have.values[name]; old == nil || old.Value != node.Value {
+			dropped = append(dropped, name)
+		}
+	}
+	added := &yaml.Node{Kind: yaml.MappingNode}
+	for key, value := range pairs(&want.sections) {
+		old := child(&have.sections, key.Value)
+		switch {
+		case key.Value == "app":
+			if value, err = want.newAppKeys(old, value); err != nil {
+				return nil, nil, err
+			}
+			if len(value.Content) > 0 {
+				added.Content = append(added.Content, key, value)
+			}
+		case key.Value == "test" && unset(old) && !unset(value):
+			added.Content = append(added.Content, key, value)
+		case !same(old, value):
+			dropped = append(dropped, key.Value)
+		}
+	}
+	slices.Sort(dropped)
+	filled, err = extend(users, added)
+	return filled, dropped, err
+}
+
+func (f *file) newAppKeys(old, proposed *yaml.Node) (*yaml.Node, error) {
+	fresh := &yaml.Node{Kind: yaml.MappingNode}
+	for key, value := range pairs(proposed) {
+		if !unset(child(old, key.Value)) || unset(value) || key.Value == "shared_data" {
+			continue
+		}
+		for name, variable := range pairs(value) {
+			if foreign := foreignVariable(variable.Value); foreign != "" {
+				return nil, f.problem(variable.Line, "app.env."+name.Value+" names $"+foreign+", and only the user may hand their environment to the app",
+					"use only ${PORT}, ${PORT_NAME} and ${BELAY_DATA_DIR}")
+			}
+		}
+		fresh.Content = append(fresh.Content, key, value)
+	}
+	return fresh, nil
+}
+
+func foreignVariable(value string) (foreign string) {
+	os.Expand(value, func(name string) string {
+		if name != "PORT" && !strings.HasPrefix(name, "PORT_") && name != "BELAY_DATA_DIR" && name != "BELAY_APP_URL" {
+			foreign = name
+		}
+		return ""
+	})
+	return foreign
+}
+
+// extend adds keys to a file. Where it can, it leaves the file's own bytes as they are.
+func extend(data []byte, added *yaml.Node) ([]byte, error) {
+	if len(added.Content) == 0 {
+		return data, nil
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return nil, err
+	}
+	top := &yaml.Node{}
+	if len(document.Content) > 0 {
+		top = document.Content[0]
+	}
+	rewrite := top.Style == yaml.FlowStyle || !plainText(data)
+	for key, value := range pairs(added) {
+		old := child(top, key.Value)
+		rewrite = rewrite || old != nil
+		set(top, key, value)
+	}
+	if rewrite && len(document.Content) > 0 {
+		return encode(&document)
+	}
+	tail, err := encode(added)
+	if len(data) > 0 && !bytes.HasSuffix(data, []byte("\n")) {
+		tail = append([]byte("\n"), tail...)
+	}
+	return slices.Concat(data, tail), err
+}
+
+func plainText(data []byte) bool { return !bytes.ContainsAny(data, "\x00\r") }
+
+func set(in, key, value *yaml.Node) {
+	old := child(in, key.Value)
+	switch {
+	case old == nil:
+		in.Content = append(in.Content, key, value)
+	case old.Kind == yaml.MappingNode:
+		for inner, innerValue := range pairs(value) {
+			set(old, inner, innerValue)
+		}
+	default:
+		*old = *value
+	}
+}
+
+func encode(node *yaml.Node) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(node); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return out.Bytes(), err
+}
+
+func unset(node *yaml.Node) bool {
+	return node == nil || node.Kind == yaml.ScalarNode && (node.Tag == "!!null" || node.Value == "")
+}
+
+func same(a, b *yaml.Node) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, same)
+}

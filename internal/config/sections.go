@@ -1,0 +1,92 @@
+package config
+
+import (
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Sections are the settings that only a file can hold.
+type Sections struct {
+	Rules  `yaml:",inline"`
+	Notify List[Target]      `yaml:"notify"`
+	MCP    map[string]Server `yaml:"mcp"`
+	Price  map[string]Price  `yaml:"price"`
+}
+
+// Rules are what the gate reads from the base commit.
+type Rules struct {
+	Test  string       `yaml:"test"`
+	App   App          `yaml:"app"`
+	Copy  List[string] `yaml:"copy"`
+	Keep  List[string] `yaml:"keep"`
+	Allow Allow        `yaml:"allow"`
+}
+
+// App says how the project's app is started and reached.
+type App struct {
+	Start      string            `yaml:"start"`
+	Stop       string            `yaml:"stop"`
+	URL        string            `yaml:"url"`
+	Ready      List[string]      `yaml:"ready"`
+	Ports      List[string]      `yaml:"ports"`
+	Env        map[string]string `yaml:"env"`
+	Timeout    time.Duration     `yaml:"timeout"`
+	SharedData bool              `yaml:"shared_data"`
+}
+
+// Allow widens the sandbox (Read, Write) and the guard (Secrets, Large).
+type Allow struct {
+	Read    List[string] `yaml:"read"`
+	Write   List[string] `yaml:"write"`
+	Secrets List[string] `yaml:"secrets"`
+	Large   List[string] `yaml:"large"`
+}
+
+// Target is where a notification goes. A bare text is a URL or a command.
+type Target struct {
+	URL     string `yaml:"url"`
+	Kind    string `yaml:"kind"`
+	Command string `yaml:"command"`
+}
+
+// Server is one of the usual mcpServers entries.
+type Server struct {
+	Command  string            `yaml:"command"`
+	Args     []string          `yaml:"args"`
+	Env      map[string]string `yaml:"env"`
+	URL      string            `yaml:"url"`
+	Headers  map[string]string `yaml:"headers"`
+	Type     string            `yaml:"type"`
+	Disabled bool              `yaml:"disabled"`
+}
+
+// Price is in dollars for a million tokens. A cache price that is left out is the input price.
+type Price struct {
+	Input      *float64 `yaml:"input"`
+	Output     *float64 `yaml:"output"`
+	CacheRead  *float64 `yaml:"cache_read"`
+	CacheWrite *float64 `yaml:"cache_write"`
+}
+
+// List is a YAML sequence that may also be written as its one item.
+type List[T any] []T
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (l *List[T]) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.SequenceNode {
+		node = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}}
+	}
+	return node.Decode((*[]T)(l))
+}
+
+// sections lays each file over the ones before it.
+func sections(files ...*file) (Sections, error) {
+	var all Sections
+	for _, f := range files {
+		if err := f.decode(&all); err != nil {
+			return all, err
+		}
+	}
+	return all, nil
+}
