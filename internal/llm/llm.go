@@ -115,3 +115,6 @@ var (
 	// ErrUnavailable means that the provider refuses, or stayed down through every retry.
 	ErrUnavailable = errors.New("the provider refuses or stays down")
 )
+
+// ReplayPrefix starts the name of a model that plays a recording.
+const ReplayPrefix = "replay:"
