@@ -31,6 +31,8 @@ type Task struct {
 	// Dir is the checkout to work in. A ReadOnly session cannot write there.
 	Dir      string
 	ReadOnly bool
+	// Writable are more folders that the session's commands may write: the app's data.
+	Writable []string
 	// Env holds variables for the session's commands, as NAME=value.
 	Env []string
 	// Tools are the role's own tools, offered beside the agent's.
