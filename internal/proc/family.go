@@ -1,0 +1,78 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// marker is the variable that holds a box's id in each of its processes. It
+// finds them where their ancestry cannot: once the keeper itself was killed.
+const marker = "BELAY_BOX"
+
+// grace is how long a process has to save its data before it is killed.
+const grace = time.Second
+
+type process struct{ pid, parent, session int }
+
+// withDescendants lists the living processes that match, and all below them.
+func withDescendants(matches func(process) bool) []int {
+	var found []int
+	children := map[int][]int{}
+	for _, p := range processes() {
+		if matches(p) {
+			found = append(found, p.pid)
+		} else {
+			children[p.parent] = append(children[p.parent], p.pid)
+		}
+	}
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i]]...)
+	}
+	return found
+}
+
+// end signals what list returns until that is nothing: politely at first.
+func end(list func() []int) (ended int, err error) {
+	const patience = 5 * time.Second
+	started := time.Now()
+	asked := map[int]bool{}
+	for pause := 250 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		waited := time.Since(started)
+		pids := list()
+		if len(pids) == 0 {
+			return len(asked), nil
+		}
+		for _, pid := range pids {
+			if waited > grace {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			} else if !asked[pid] {
+				_ = syscall.Kill(pid, syscall.SIGTERM)
+				_ = syscall.Kill(pid, syscall.SIGCONT)
+			}
+			asked[pid] = true
+		}
+		if waited > grace+patience {
+			return len(asked), fmt.Errorf("processes %v do not end\nhint: they may belong to another user or wait on a disk; end them yourself", pids)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// endMatching ends the processes that match, and their descendants, which stay
+// known even after their parents have gone.
+func endMatching(matches func(process) bool) (ended int, err error) {
+	var known []int
+	return end(func() []int {
+		known = withDescendants(func(p process) bool { return slices.Contains(known, p.pid) || matches(p) })
+		return known
+	})
+}
+
+// endMarked ends a box's processes without its keeper's help.
+func endMarked(id string) (ended int, err error) {
+	self := os.Getpid()
+	return endMatching(func(p process) bool { return p.pid != self && isMarked(p.pid, id) })
+}
