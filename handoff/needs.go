@@ -1,0 +1,97 @@
+package handoff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"belay/internal/event"
+	"belay/internal/layout"
+)
+
+var needOrder = []string{"question", "blocked", "spec", "test", "accept", "amended", "flaky"}
+
+// Needs lists what only the user can settle, the most pressing first. A feature that
+// is blocked by a dependency is counted with that dependency.
+func (p *Project) Needs() []event.Need {
+	waiting := map[string]int{}
+	for i := range p.items {
+		waiting[p.items[i].WaitsFor]++
+	}
+	var needs []event.Need
+	for i := range p.items {
+		needs = append(needs, p.needsOf(i, waiting[p.items[i].ID])...)
+	}
+	for _, conflict := range p.record.Conflicts {
+		needs = append(needs, event.Need{Kind: "spec", Message: "the spec contradicts " + p.listPath + ": " + oneLine(conflict, longestNeed)})
+	}
+	if p.record.TestFailing {
+		needs = append(needs, event.Need{Kind: "test", Message: "the test command already failed when belay met the project, and gates nothing until it passes", Command: `belay add "Make the test command pass"`})
+	}
+	slices.SortStableFunc(needs, func(a, b event.Need) int {
+		return slices.Index(needOrder, a.Kind) - slices.Index(needOrder, b.Kind)
+	})
+	return needs
+}
+
+const longestNeed = 600
+
+func (p *Project) needsOf(i, dependants int) []event.Need {
+	item := &p.items[i]
+	var needs []event.Need
+	need := func(kind, message, command string) {
+		needs = append(needs, event.Need{Kind: kind, Feature: item.ID, Message: message, Command: command})
+	}
+	reason := oneLine(item.Reason, longestNeed)
+	held := ""
+	if dependants > 0 {
+		held = fmt.Sprintf(" (%s on it)", count(dependants, "feature waits", "features wait"))
+	}
+	pass := item.Evidence.Pass
+	switch {
+	case item.WaitsFor != "":
+	case item.State == Blocked && item.Evidence.Question != "":
+		need("question", reason+held, "belay steer --feature "+shellWord(item.ID)+` "your answer"`)
+	case item.State == Blocked:
+		need("blocked", reason+held, command("retry", item.ID))
+	case item.State == Dropped && dependants > 0 && item.Evidence.Dropped:
+		need("blocked", "it was dropped"+held+"; take it up again, or remove the dependency", command("retry", item.ID))
+	case item.State == Dropped && dependants > 0:
+		need("blocked", reason+held+"; reopen it there, or remove the dependency", "")
+	case item.State == Unverified && pass != nil && pass.Human:
+		need("accept", "no check can prove it, so try it with `belay up`: "+item.Headline(), command("accept", item.ID))
+	}
+	if pass == nil || item.State != Passing && item.State != Unverified {
+		return needs
+	}
+	for _, amendment := range pass.Amended {
+		file, what := amendment.ID, label(amendment.ID)
+		if _, isFeature := p.index[amendment.ID]; isFeature {
+			file, what = cmp.Or(p.checkPath(amendment.ID), layout.Check(amendment.ID)), "the check of "+what
+		}
+		if amendment.By != "" {
+			what += " (for " + label(amendment.By) + ")"
+		}
+		need("amended", what+" was amended: "+oneLine(amendment.Reason, longestNeed), "git log -p -- "+shellWord(file))
+	}
+	if pass.Flaky {
+		need("flaky", "its check passes only some of the time", command("verify", item.ID))
+	}
+	return needs
+}
+
+func command(verb, id string) string {
+	if strings.HasPrefix(id, "-") {
+		verb += " --"
+	}
+	return "belay " + verb + " " + shellWord(id)
+}
+
+// shellWord quotes text as one word of a POSIX shell.
+func shellWord(text string) string {
+	if isPlain(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
