@@ -15,33 +15,55 @@ const marker = "BELAY_BOX"
 // grace is how long a process has to save its data before it is killed.
 const grace = time.Second
 
-type process struct{ pid, parent, session int }
+// Process is what a survey shows of one process.
+type Process struct {
+	ID, Parent int
+	Name       string
+	// Command is true of one that Run started, and of a daemon that leads a session.
+	Command bool
+	// Working means that it runs, or waits for a processor or a disk.
+	Working bool
+	// CPU is the processor time that it has used.
+	CPU time.Duration
+	// Ports are the TCP ports on which it listens.
+	Ports []int
+}
+
+type process struct {
+	pid, parent, session int
+	name                 string
+	working              bool
+	cpu                  time.Duration
+}
 
 // withDescendants lists the living processes that match, and all below them.
-func withDescendants(matches func(process) bool) []int {
-	var found []int
-	children := map[int][]int{}
+func withDescendants(matches func(process) bool) []process {
+	var found []process
+	children := map[int][]process{}
 	for _, p := range processes() {
 		if matches(p) {
-			found = append(found, p.pid)
+			found = append(found, p)
 		} else {
-			children[p.parent] = append(children[p.parent], p.pid)
+			children[p.parent] = append(children[p.parent], p)
 		}
 	}
 	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i]]...)
+		found = append(found, children[found[i].pid]...)
 	}
 	return found
 }
 
 // end signals what list returns until that is nothing: politely at first.
-func end(list func() []int) (ended int, err error) {
+func end(list func() []process) (ended int, err error) {
 	const patience = 5 * time.Second
 	started := time.Now()
 	asked := map[int]bool{}
 	for pause := 250 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
 		waited := time.Since(started)
-		pids := list()
+		var pids []int
+		for _, p := range list() {
+			pids = append(pids, p.pid)
+		}
 		if len(pids) == 0 {
 			return len(asked), nil
 		}
@@ -64,9 +86,11 @@ func end(list func() []int) (ended int, err error) {
 // endMatching ends the processes that match, and their descendants, which stay
 // known even after their parents have gone.
 func endMatching(matches func(process) bool) (ended int, err error) {
-	var known []int
-	return end(func() []int {
-		known = withDescendants(func(p process) bool { return slices.Contains(known, p.pid) || matches(p) })
+	var known []process
+	return end(func() []process {
+		known = withDescendants(func(p process) bool {
+			return slices.ContainsFunc(known, func(k process) bool { return k.pid == p.pid }) || matches(p)
+		})
 		return known
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -42,13 +43,18 @@ func processes() []process {
 		size, _ := unix.Read(fd, buffer)
 		_ = unix.Close(fd)
 		stat := buffer[:max(size, 0)]
-		const state, parent, session, threads = 0, 1, 3, 17
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		const state, parent, session, user, system, threads = 0, 1, 3, 11, 12, 17
+		nameEnd := bytes.LastIndexByte(stat, ')')
+		fields := strings.Fields(string(stat[nameEnd+1:]))
 		// A zombie with threads left still holds its ports and files.
 		if len(fields) <= threads || fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1" {
 			continue
 		}
-		p := process{pid: pid}
+		p := process{pid: pid, name: string(stat[bytes.IndexByte(stat, '(')+1 : nameEnd]), working: fields[state] == "R" || fields[state] == "D"}
+		for _, field := range []int{user, system} {
+			ticks, _ := strconv.Atoi(fields[field])
+			p.cpu += time.Duration(ticks) * 10 * time.Millisecond
+		}
 		p.parent, _ = strconv.Atoi(fields[parent])
 		p.session, _ = strconv.Atoi(fields[session])
 		all = append(all, p)

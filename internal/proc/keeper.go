@@ -207,7 +207,7 @@ func (k *keeper) collect() (alive bool) {
 	}
 }
 
-func (k *keeper) family() []int {
+func (k *keeper) family() []process {
 	if !k.collect() && adoptsOrphans {
 		return nil
 	}

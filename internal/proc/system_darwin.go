@@ -45,5 +45,5 @@ func Support() Capability {
 
 func confineThread(policy) error { return errors.ErrUnsupported }
 
-// Listening returns the TCP ports on which the box's processes listen, if that can be known.
-func (b *Box) Listening() (ports []int, known bool) { return nil, false }
+// Survey lists the box's processes, which on macOS it cannot.
+func (b *Box) Survey() (family []Process, complete bool) { return nil, false }
