@@ -83,6 +83,8 @@ const (
 	DidChange Action = "changed"
 	DidRun    Action = "ran"
 	DidNote   Action = "noted"
+	// WasRefused marks the answer to a finish.
+	WasRefused Action = "refused"
 )
 
 // Record is what a tool did, as observed by code.
@@ -91,7 +93,7 @@ type Record struct {
 	// Subject is the path, the command or the note.
 	Subject string `json:"subject"`
 	Exit    int    `json:"exit,omitempty"`
-	// Detail is a failed command's most telling line.
+	// Detail is a failed command's most telling line, or the text of an edit.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -100,6 +102,8 @@ type Shadow struct {
 	Outcome string `json:"outcome"`
 	// Cause is why a better outcome was not reached.
 	Cause string `json:"cause,omitempty"`
+	// Summary is the part of the fold's text that later folds carry on.
+	Summary string `json:"summary,omitempty"`
 	// Through is the last entry that leaves the view. Those in Keep stay all the same.
 	Through int   `json:"through,omitempty"`
 	Keep    []int `json:"keep,omitempty"`

@@ -106,6 +106,7 @@ func (l *Log) masked(e Entry) Entry {
 	if e.Fold != nil {
 		shadow := *e.Fold
 		hide(&shadow.Cause)
+		hide(&shadow.Summary)
 		e.Fold = &shadow
 	}
 	raw := string(e.Raw)
