@@ -97,7 +97,10 @@ type Reply struct {
 	Stop    Stop    `json:"stop"`
 	Usage   Usage   `json:"usage"`
 	// Folded says that Message.Raw holds a provider's summary of all before it.
+	// Usage then says nothing of the context's size.
 	Folded bool `json:"folded,omitempty"`
+	// Cleared says that the provider hid old tool results from the model.
+	Cleared bool `json:"cleared,omitempty"`
 }
 
 // Usage counts tokens. Input includes CacheRead and CacheWrite.
