@@ -37,7 +37,7 @@ Start with "belay demo", which needs no key, or "belay run spec.md".`,
 	root.PersistentFlags().BoolVar(&cli.json, "json", false, "write JSON to standard output")
 
 	// One line a command.
-	root.AddCommand()
+	root.AddCommand(newLogCommand(cli))
 
 	for _, command := range root.Commands() {
 		wrapArgs(command)
