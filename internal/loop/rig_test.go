@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -82,7 +83,7 @@ func (r *rig) Complete(_ context.Context, request llm.Request) (llm.Reply, error
 	reply, err := r.answer(turn, request)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	reply.Message.From = llm.Assistant
+	reply.Message.From, reply.Message.Calls = llm.Assistant, slices.Clone(reply.Message.Calls)
 	for i := range reply.Message.Calls {
 		r.calls++
 		reply.Message.Calls[i].ID = fmt.Sprint("call", r.calls)

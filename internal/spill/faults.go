@@ -78,7 +78,7 @@ func nextSuspect(text []byte, from int) int {
 
 // scan looks through a block whose first line has the number line. tidy prepares a line for showing.
 func (f *faults) scan(block []byte, line int, tidy func([]byte) string) {
-	quota := blockQuota
+	judged := 0
 	for from := 0; from < len(block); {
 		hit := nextSuspect(block, from)
 		if hit < 0 {
@@ -94,10 +94,10 @@ func (f *faults) scan(block []byte, line int, tidy func([]byte) string) {
 			continue
 		}
 		// Past the quota, only the plainest errors are worth a closer look.
-		if quota--; quota < -blockQuota || (quota < 0 && !shouts(block[start:end])) {
-			quota = max(quota, -blockQuota)
+		if judged >= 2*blockQuota || (judged >= blockQuota && !shouts(block[start:end])) {
 			continue
 		}
+		judged++
 		found := judge(tidy(block[start:end]))
 		found.line, found.shape = line, shape
 		if next := block[min(end+1, len(block)):]; found.strong && len(next) > 0 && (next[0] == ' ' || next[0] == '\t') {

@@ -54,7 +54,7 @@ func (v *View) Fold(shadow transcript.Shadow, l Lifeline, limit int) transcript.
 	section("The last exchanges", quote(l.Recent, left()*2/3))
 	entry := transcript.Entry{Kind: transcript.Fold, Fold: &shadow, Text: text.String()}
 
-	room, paths := min(left(), mostRestoredBytes), v.toRestore(entry)
+	room, paths := min(left(), limit/3, mostRestoredBytes), v.toRestore(entry)
 	for _, path := range paths[:min(len(paths), mostRestored)] {
 		if content, ok := l.File(path, room-len(path)-20); ok {
 			section(path+", as it is now", content)

@@ -129,9 +129,6 @@ func shortArguments(arguments string) string {
 	return string(short)
 }
 
-// Entries is the view in order. The caller must not change it.
-func (v *View) Entries() []transcript.Entry { return v.items }
-
 // Messages is the view as a request's conversation, with its images read from disk.
 func (v *View) Messages() []llm.Message {
 	messages := make([]llm.Message, len(v.items))
