@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"belay/internal/problem"
@@ -43,6 +44,8 @@ func OpenStore(runs string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store events: %w", err)
 	}
+	// The lock tells readers that the run is alive. Where there are no locks, they take it for ended.
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
 	store := &Store{file: file}
 	store.append(header{Version: storeVersion})
 	if store.err != nil {
@@ -100,10 +103,14 @@ func ReadRuns(runs string) ([]Event, error) {
 type Reader struct {
 	runs    string
 	offsets map[string]int64
+	running bool
 }
 
 // NewReader reads the folder runs from its beginning.
 func NewReader(runs string) *Reader { return &Reader{runs: runs, offsets: map[string]int64{}} }
+
+// Running reports whether the latest run was still open at the last Read.
+func (r *Reader) Running() bool { return r.running }
 
 // Read hands sink the events stored since the last call. It skips damaged lines,
 // and leaves an unfinished one for the next call.
@@ -132,6 +139,7 @@ func (r *Reader) readFile(path string, sink Sink) error {
 		return fmt.Errorf("read events: %w", err)
 	}
 	defer func() { _ = file.Close() }()
+	r.running = errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 	if _, err := file.Seek(r.offsets[path], io.SeekStart); err != nil {
 		return fmt.Errorf("read events: %w", err)
 	}
