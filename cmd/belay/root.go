@@ -38,6 +38,8 @@ Start with "belay demo", which needs no key, or "belay run spec.md".`,
 
 	// One line a command.
 	root.AddCommand(newLogCommand(cli))
+	root.AddCommand(newReportCommand(cli))
+	root.AddCommand(newServeCommand(cli))
 
 	for _, command := range root.Commands() {
 		wrapArgs(command)
