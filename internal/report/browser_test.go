@@ -97,15 +97,17 @@ func TestFileInABrowser(t *testing.T) {
 	for _, view := range []struct {
 		scheme, background string
 		width, height      int64
-	}{{"dark", "17, 17, 18", 1280, 3000}, {"light", "250, 250, 249", 390, 4200}, {"light", "250, 250, 249", 1280, 3000}} {
+	}{{"dark", "17, 17, 18", 1280, 1200}, {"light", "250, 250, 249", 390, 1500}, {"light", "250, 250, 249", 1280, 1200}} {
 		b.scheme(view.scheme)
 		b.await(`getComputedStyle(document.body).backgroundColor === "rgb(` + view.background + `)"`)
 		if *pictures != "" {
 			b.do(chromedp.EmulateViewport(view.width, view.height))
 			b.keep(fmt.Sprint(view.scheme, view.width))
-			b.run(`one("#f-cart").open = true; all("#f-cart .fold")[1].open = true`)
+			b.run(`one("#f-cart").open = true; all("#f-cart .fold")[1].open = true; one("#f-cart").scrollIntoView()`)
 			b.keep(fmt.Sprint(view.scheme, view.width, "-open"))
-			b.run(`one("#f-cart").open = false`)
+			b.run(`one("#f-cart").open = false; one("#history").scrollIntoView()`)
+			b.keep(fmt.Sprint(view.scheme, view.width, "-end"))
+			b.run(`scrollTo(0, 0)`)
 		}
 	}
 

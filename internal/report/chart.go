@@ -159,7 +159,7 @@ type spark struct {
 	Sent, Cached, Folds string
 }
 
-// newSpark draws the largest turn of each few where there are many. top is the size that fills it.
+// newSpark draws, where turns are many, the largest of each few that no fold has undone. top is the size that fills it.
 func newSpark(session Session, top int) spark {
 	const pitch, fewestBars = 4, 30
 	var sent, cached, folds strings.Builder
@@ -167,7 +167,7 @@ func newSpark(session Session, top int) spark {
 	for turns := range slices.Chunk(session.Turns, len(session.Turns)/mostBars+1) {
 		largest := turns[0]
 		for _, turn := range turns {
-			if turn.Tokens > largest.Tokens {
+			if turn.Tokens > largest.Tokens || turn.Folded {
 				largest = turn
 			}
 			if turn.Folded {

@@ -156,6 +156,21 @@ func (p *page) fillGallery() {
 
 func (p *page) HasNotes() bool { return len(p.Warnings) > 0 || p.Decisions+p.Log != "" }
 
+// IDWidth is the class that fits the first column to the ids.
+func (p *page) IDWidth() string {
+	longest := 0
+	for _, row := range p.Rows {
+		longest = max(longest, len(row.ID))
+	}
+	switch {
+	case longest <= 4:
+		return "short-ids"
+	case longest > 13:
+		return "long-ids"
+	}
+	return ""
+}
+
 type sessionView struct {
 	Session
 	Live                 bool

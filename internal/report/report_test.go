@@ -30,7 +30,7 @@ func TestPageAnswersTheThreeQuestions(t *testing.T) {
 	page := htmlOf(t, n.Source)
 	expectAll(t, page,
 		"<h1>Finished with work left</h1>", "10 landed in the last run", "1 question, 1 to unblock, 1 to accept, 1 to look at",
-		event.Dollars(n.meter.Run().Cost)+" of a $50.00 limit", "belay retry import", "belay accept dark-theme", "include tax?</q> (1 feature waits on it)",
+		event.Dollars(n.meter.Run().Cost)+" in the last run, of $50 allowed", "belay retry import", "belay accept dark-theme", "include tax?</q> (1 feature waits on it)",
 		"1 feature checked against a local fake", "The reviewer, a model, approved", "At regression: the check of catalogue fails",
 		"src/routes.js", "name: Add to cart", "data:image/png;base64,", "Prices are stored in cents.", "the provider was slow", `<path class="folded" d="M`,
 	)

@@ -88,7 +88,7 @@ func viewEntry(session string, e transcript.Entry) entryView {
 		fold("briefing", e.Text, e.Text)
 	case transcript.Result:
 		v.By = "result"
-		fold(cmp.Or(e.Tool, "result"), e.Text, e.Text)
+		fold("↳ "+cmp.Or(e.Tool, "result"), e.Text, e.Text)
 	case transcript.Fold:
 		gist := ""
 		if e.Fold != nil {

@@ -97,7 +97,7 @@ func (r *Report) CostNote() string {
 	case run == nil:
 		return "as recorded in git"
 	case run.Limits.Cost > 0:
-		return fmt.Sprintf("%s of a %s limit in %s", run.Spent.Price(), event.Dollars(run.Limits.Cost), run.name())
+		return fmt.Sprintf("%s in %s, of %s allowed", run.Spent.Price(), run.name(), strings.TrimSuffix(event.Dollars(run.Limits.Cost), ".00"))
 	default:
 		return run.Spent.Price() + " in " + run.name()
 	}
