@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"belay/internal/event"
 	"belay/internal/layout"
 )
 
@@ -147,7 +148,7 @@ func (p *Project) standing() string {
 	}
 	c := p.Counts()
 	return fmt.Sprintf("%s has %s: %d passing, %d failing, %d blocked, %d unverified, %d dropped.",
-		p.listPath, count(c.Total, "feature", "features"), c.Passing, c.Failing, c.Blocked, c.Unverified, c.Dropped)
+		p.listPath, event.Plural(c.Total, "feature"), c.Passing, c.Failing, c.Blocked, c.Unverified, c.Dropped)
 }
 
 // recent is the end of the progress log, less the next steps, which have a part of their own.

@@ -2,7 +2,6 @@ package handoff
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -46,13 +45,13 @@ func (p *Project) needsOf(i, dependants int) []event.Need {
 	reason := oneLine(item.Reason, longestNeed)
 	held := ""
 	if dependants > 0 {
-		held = fmt.Sprintf(" (%s on it)", count(dependants, "feature waits", "features wait"))
+		held = " (this holds up " + event.Plural(dependants, "other feature") + ")"
 	}
 	pass := item.Evidence.Pass
 	switch {
 	case item.WaitsFor != "":
 	case item.State == Blocked && item.Evidence.Question != "":
-		need("question", reason+held, "belay steer --feature "+shellWord(item.ID)+` "your answer"`)
+		need("question", reason+held, "belay steer --feature "+event.ShellWord(item.ID)+` "your answer"`)
 	case item.State == Blocked:
 		need("blocked", reason+held, command("retry", item.ID))
 	case item.State == Dropped && dependants > 0 && item.Evidence.Dropped:
@@ -73,7 +72,7 @@ func (p *Project) needsOf(i, dependants int) []event.Need {
 		if amendment.By != "" {
 			what += " (for " + label(amendment.By) + ")"
 		}
-		need("amended", what+" was amended: "+oneLine(amendment.Reason, longestNeed), "git log -p -- "+shellWord(file))
+		need("amended", what+" was amended: "+oneLine(amendment.Reason, longestNeed), "git log -p -- "+event.ShellWord(file))
 	}
 	if pass.Flaky {
 		need("flaky", "its check passes only some of the time", command("verify", item.ID))
@@ -85,13 +84,5 @@ func command(verb, id string) string {
 	if strings.HasPrefix(id, "-") {
 		verb += " --"
 	}
-	return "belay " + verb + " " + shellWord(id)
-}
-
-// shellWord quotes text as one word of a POSIX shell.
-func shellWord(text string) string {
-	if isPlain(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return "belay " + verb + " " + event.ShellWord(id)
 }

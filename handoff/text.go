@@ -20,13 +20,6 @@ func label(id string) string {
 	return strings.ReplaceAll(strconv.Quote(id), "·", `\u00b7`)
 }
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
-
 // head is the start of text within limit bytes, in whole characters.
 func head(text string, limit int) string {
 	if len(text) <= limit {

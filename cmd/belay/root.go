@@ -40,6 +40,7 @@ Start with "belay demo", which needs no key, or "belay run spec.md".`,
 	root.AddCommand(newLogCommand(cli))
 	root.AddCommand(newReportCommand(cli))
 	root.AddCommand(newServeCommand(cli))
+	root.AddCommand(newStatusCommand(cli))
 
 	for _, command := range root.Commands() {
 		wrapArgs(command)
