@@ -62,6 +62,9 @@ func (rules ignoreRules) ignores(name string, isFolder bool) bool {
 	return false
 }
 
+// litter is what tools leave behind and no project wants, .gitignore or not.
+const litter = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.DS_Store\n"
+
 // ignorer reads the .gitignore files below a root as they are needed.
 type ignorer struct {
 	root    *os.Root
@@ -76,7 +79,7 @@ func (r *Repo) ignorer(root *os.Root) *ignorer {
 	if rest, ok := strings.CutPrefix(global, "~/"); ok {
 		global = filepath.Join(home, rest)
 	}
-	i := &ignorer{root: root, folders: map[string]ignoreRules{}}
+	i := &ignorer{root: root, folders: map[string]ignoreRules{}, user: ignoreRules{}.extended("", litter)}
 	for _, file := range []string{global, filepath.Join(r.commonDir, "info", "exclude")} {
 		text, _ := os.ReadFile(file) // most users have neither
 		i.user = i.user.extended("", string(text))

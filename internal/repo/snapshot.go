@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -15,13 +16,14 @@ import (
 
 // Change is a file that differs from the base. Its functions work only while
 // admit runs, and give nil for a side that does not exist. What Read returns is
-// exactly what is stored.
+// what is stored. For a file that was moved, Before is what its old path held.
 type Change struct {
 	Path         string
 	Deleted      bool
 	Size         int64
 	Read, Before func() ([]byte, error)
-	// Tracked reports whether the base holds a file or folder at a path. It may be nil.
+	SizeBefore   func() int64
+	// Tracked reports whether the base holds a file or folder at a path.
 	Tracked func(path string) bool
 }
 
@@ -63,6 +65,7 @@ func (c *Checkout) collect(job *capturer) (err error) {
 	}
 	c.remember(s.confirmed)
 	job.rules = c.repo.ignorer(job.root)
+	job.origins = sync.OnceValue(func() origins { return job.findOrigins(s.mismatches) })
 	for _, m := range s.mismatches {
 		if err := job.visit(m.path, m.wanted); err != nil {
 			return err
@@ -81,6 +84,38 @@ type capturer struct {
 	admit   func(Change) bool
 	w       *writer
 	changes edits
+	origins func() origins
+}
+
+// origins are the files of the base that a new file may have been moved from.
+type origins struct {
+	byContent map[hash]entry
+	byName    map[string]entry
+}
+
+func (j *capturer) findOrigins(mismatches []mismatch) origins {
+	found := origins{map[hash]entry{}, map[string]entry{}}
+	note := func(_ string, e entry) error {
+		if isBlob(e) {
+			found.byContent[e.Hash], found.byName[e.Name] = e, e
+		}
+		return nil
+	}
+	for _, m := range mismatches {
+		_ = note("", m.wanted)
+		_ = j.objects.walk(subtree(m.wanted), m.path, note) // a file with no origin counts as new
+	}
+	return found
+}
+
+func (j *capturer) origin(name string, mode filemode.FileMode) entry {
+	known := j.origins()
+	if len(known.byContent) > 0 {
+		if h, err := hashBlob(j.root, name, mode); err == nil && !absent(known.byContent[h]) {
+			return known.byContent[h]
+		}
+	}
+	return known.byName[path.Base(name)]
 }
 
 func (j *capturer) visit(name string, old entry) error {
@@ -152,6 +187,7 @@ func (o *objects) change(base hash, name string, old entry) Change {
 			}
 			return o.blob(old.Hash)
 		},
+		SizeBefore: node{o, old}.Size,
 		Tracked: func(name string) bool {
 			found, err := o.find(base, name)
 			return err == nil && !absent(found)
@@ -170,6 +206,11 @@ func (j *capturer) file(name string, old entry, info fs.FileInfo) (err error) {
 	var data []byte
 	change := j.objects.change(j.base, name, old)
 	change.Size = info.Size()
+	if absent(old) {
+		moved := func() Change { return j.objects.change(j.base, name, j.origin(name, now.Mode)) }
+		change.Before = func() ([]byte, error) { return moved().Before() }
+		change.SizeBefore = func() int64 { return moved().SizeBefore() }
+	}
 	change.Read = func() (_ []byte, err error) {
 		if data == nil {
 			data, err = readBlob(j.root, name, now.Mode, change.Size)
