@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"belay/internal/catalog"
 	"belay/internal/event"
 	"belay/internal/llm"
 	"belay/internal/problem"
@@ -104,7 +105,7 @@ func (m *Meter) Admit(model string) error {
 		return nil
 	}
 	if m.limits.CostIsExplicit && m.limits.Cost > 0 {
-		return problem.New(fmt.Sprintf("--max-cost cannot be enforced: the price of %q is unknown", model),
+		return problem.New(fmt.Sprintf("--max-cost cannot be enforced: the price of %q is unknown (not in the table of %s)", model, catalog.Date()),
 			"set `price: {input: 2, output: 10}` (USD per million tokens) in .belay/config.yaml, or use --max-tokens instead")
 	}
 	m.mu.Lock()
