@@ -13,6 +13,11 @@ import (
 // leastCompaction is the lowest trigger that Anthropic takes, in tokens.
 const leastCompaction = 50_000
 
+// compactionInstructions forbid tool calls, since one in place of the summary fails the compaction.
+const compactionInstructions = "Summarize the conversation inside <summary></summary> tags, so that the work can go on without it: " +
+	"the intention, the present state, the work done with its reasons, and what is still open. " +
+	"Call nothing done that no tool result showed. Do not call any tool: answer with text alone."
+
 type anthropicRequest struct {
 	Model             string             `json:"model"`
 	Stream            bool               `json:"stream"`
@@ -86,7 +91,7 @@ func anthropicFolding(above int) object {
 	tokens := func(n int) object { return object{"type": "input_tokens", "value": n} }
 	return object{"edits": []object{
 		{"type": "clear_tool_uses_20250919", "trigger": tokens(above * 9 / 10), "clear_at_least": tokens(above / 4), "keep": object{"type": "tool_uses", "value": 5}},
-		{"type": "compact_20260112", "trigger": tokens(above), "pause_after_compaction": true},
+		{"type": "compact_20260112", "trigger": tokens(above), "pause_after_compaction": true, "instructions": compactionInstructions},
 	}}
 }
 

@@ -200,6 +200,7 @@ func (s *chatStream) addDetail(piece gjson.Result) {
 // some servers send no index, and some the same one for every call.
 func (s *chatStream) addToCall(delta gjson.Result) {
 	index, id, name := delta.Get("index").String(), delta.Get("id").Str, delta.Get("function.name").Str
+	arguments := delta.Get("function.arguments").String()
 	var call *partialCall
 	for _, c := range s.calls {
 		if index == "" || c.index == index {
@@ -207,13 +208,13 @@ func (s *chatStream) addToCall(delta gjson.Result) {
 		}
 	}
 	another := call != nil && name != "" && call.name != "" &&
-		(id != "" && id != call.id || id == "" && gjson.Valid(call.arguments.String()))
+		(id != "" && id != call.id || id == "" && arguments != "" && gjson.Valid(call.arguments.String()))
 	if call == nil || another {
 		call = &partialCall{index: index}
 		s.calls = append(s.calls, call)
 	}
 	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
-	call.arguments.WriteString(delta.Get("function.arguments").String())
+	call.arguments.WriteString(arguments)
 	if extra := delta.Get("extra_content"); extra.IsObject() {
 		call.extra = json.RawMessage(extra.Raw)
 	}

@@ -71,7 +71,7 @@ var (
 	// Never the bare words quota or billing: Gemini says both on every rate limit.
 	saysNoCredit = pattern(`insufficient_quota`, `credit_balance_exhausted`, `_spend_limit_(exceeded|reached)`,
 		`organization_usage_limit_exceeded`, `billing_error`, `credit balance is too low`, `API usage limits`)
-	saysRateLimit = pattern(`rate_limit`, `slow_down`, `usage_limit_reached`, `RESOURCE_EXHAUSTED`)
+	saysRateLimit = pattern(`\brate_limit`, `slow_down`, `usage_limit_reached`, `RESOURCE_EXHAUSTED`)
 	saysOverflow  = pattern(`context_length_exceeded`, `request_too_large`, `exceed_context_size`, `prompt (is )?too long`,
 		`input is too long`, `exceeds? the (available )?context (window|size)`, `context size has been exceeded`, `exceed context limit`,
 		`maximum (context|prompt|model) length`, `input token count.*exceeds the maximum`, `(longer|greater) than the (model's )?context length`,
@@ -89,7 +89,6 @@ var (
 )
 
 // classify reads an error's body, or an error event, which has the status 200.
-// It is never given a model's or a tool's words.
 func classify(status int, header http.Header, body string) *failure {
 	detail := gjson.Parse(body)
 	if !gjson.Valid(body) {
@@ -123,6 +122,8 @@ func classify(status int, header http.Header, body string) *failure {
 func classOf(status int, text string) class {
 	says := func(p func() *regexp.Regexp) bool { return p().MatchString(text) }
 	switch {
+	case says(saysGarbled): // first, since it quotes the model, which may say anything
+		return garbled
 	case status == http.StatusPaymentRequired || says(saysNoCredit):
 		return noCredit
 	case says(saysOverAllowance):
@@ -135,8 +136,6 @@ func classOf(status int, text string) class {
 		return declined
 	case status == http.StatusUnauthorized || status == http.StatusForbidden || says(saysBadKey):
 		return badKey
-	case says(saysGarbled):
-		return garbled
 	case status == http.StatusOK && says(saysRejected), status == http.StatusNotImplemented:
 		return rejected
 	case status == http.StatusOK, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -87,8 +86,7 @@ func openRecorder(o Options) (*recorder, error) {
 	if info, err := file.Stat(); err != nil || info.Size() == 0 {
 		return r, nil
 	}
-	line, _, _ := bufio.NewReader(file).ReadLine()
-	if _, err := parseHeader(o.Record, line); err != nil {
+	if _, err := openReplay(o.Record, Options{}); err != nil {
 		_ = file.Close()
 		return nil, err
 	}
