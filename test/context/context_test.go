@@ -1,0 +1,193 @@
+//go:build bench && linux
+
+// Package context_test measures what belay and Codex CLI send for the same scripted jobs:
+//
+//	go test -tags bench -count=1 -v -timeout 20m ./test/context
+//
+// It needs npm and bubblewrap. CODEX_VERSION chooses the release; the default is the latest.
+package context_test
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	"belay/internal/llmtest"
+)
+
+// toolsVariable names the folder with both programs, once the test is cut off from the network.
+const toolsVariable = "BENCH_TOOLS"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(toolsVariable) != "" {
+		os.Exit(m.Run())
+	}
+	if err := isolate(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// isolate fetches the programs, and runs this test again with no network, no home and no keys.
+func isolate() error {
+	tools := must(os.MkdirTemp("", "belay-bench-"))
+	defer func() { _ = os.RemoveAll(tools) }()
+	here, self := must(os.Getwd()), must(os.Executable())
+	root := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output())))
+	for _, args := range [][]string{
+		{"go", "build", "-o", tools, "belay/cmd/belay"},
+		{"npm", "install", "--no-audit", "--no-fund", "--prefix", tools, "@openai/codex@" + cmp.Or(os.Getenv("CODEX_VERSION"), "latest")},
+		{"npm", "ls", "--prefix", tools},
+		append([]string{"bwrap", "--unshare-net", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",
+			"--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--tmpfs", must(os.UserHomeDir()),
+			"--ro-bind", tools, tools, "--ro-bind", self, self, "--ro-bind", here, here, "--ro-bind", root, root,
+			"--clearenv", "--setenv", "PATH", root + "/bin:" + os.Getenv("PATH"), "--setenv", toolsVariable, tools, self}, os.Args[1:]...),
+	} {
+		command := exec.Command(args[0], args[1:]...)
+		command.Stdout, command.Stderr = os.Stdout, os.Stderr
+		if err := command.Run(); err != nil {
+			return fmt.Errorf("%s: %w", args[0], err)
+		}
+	}
+	return nil
+}
+
+type measures struct {
+	bytes, first, last, requests, extending int
+	errorShown                              int
+	wholeLog                                bool
+	// memory is the sum of the peak resident sets of the agent's own processes, and largest the greatest of them.
+	memory, largest int
+	start           time.Duration
+}
+
+func TestThirtyTurns(t *testing.T) {
+	j := thirtyTurns()
+	ours, theirs := play(t, belay(), j), play(t, codex(), j)
+	show(j, ours, theirs)
+	fmt.Printf("error line shown, of 5: %d and %d; whole log within reach: %v and %v\n", ours.errorShown, theirs.errorShown, ours.wholeLog, theirs.wholeLog)
+	for target, met := range map[string]bool{
+		"a third of the bytes":           3*ours.bytes <= theirs.bytes,
+		"the error line each time":       ours.errorShown == 5,
+		"the whole log within reach":     ours.wholeLog,
+		"every request extends the last": ours.extending == ours.requests-1,
+		"a quarter of the memory":        4*ours.memory <= theirs.memory,
+	} {
+		if !met {
+			t.Errorf("missed: %s", target)
+		}
+	}
+}
+
+func TestCodingSession(t *testing.T) {
+	j := csvSession(t)
+	ours, theirs := play(t, belay(), j), play(t, codex(), j)
+	show(j, ours, theirs)
+	if ours.bytes >= theirs.bytes || ours.extending != ours.requests-1 {
+		t.Error("belay should send less, and only ever extend a request")
+	}
+}
+
+// play has a scripted model lead an agent through a job.
+func play(t *testing.T, agent contender, j job) (m measures) {
+	var started time.Time
+	var previous llmtest.Request
+	server := llmtest.ServeWith(t, llmtest.Options{Forget: true}, func(request llmtest.Request) llmtest.Reply {
+		turn := m.requests
+		if turn == 0 {
+			m.start, m.first = time.Since(started), len(request.Body)
+		}
+		m.observe(request, previous)
+		previous = request
+		if turn > 0 && turn <= len(j.turns) {
+			m.judge(t, j, j.turns[turn-1], agent.name, request.Last())
+		}
+		if turn >= len(j.turns) {
+			m.memory, m.largest = peakMemory()
+			return agent.last
+		}
+		var reply llmtest.Reply
+		for _, s := range j.turns[turn] {
+			reply.Calls = append(reply.Calls, agent.call(s))
+		}
+		reply.Reasoning = "The same for both."
+		return reply
+	})
+	args := agent.command(server.URL, j.goal)
+	command := exec.CommandContext(t.Context(), args[0], args[1:]...)
+	command.Dir, command.Env = j.project(t), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + must(os.MkdirTemp("/var/tmp", "home"))}
+	started = time.Now()
+	out, err := command.CombinedOutput()
+	if _, exited := errors.AsType[*exec.ExitError](err); (err != nil && !exited) || m.requests != len(j.turns)+1 {
+		t.Fatalf("%s made %d requests for %d turns: %v\n%s", agent.name, m.requests, len(j.turns), err, out[max(0, len(out)-3000):])
+	}
+	return m
+}
+
+func (m *measures) observe(request, previous llmtest.Request) {
+	m.requests++
+	m.bytes, m.last = m.bytes+len(request.Body), len(request.Body)
+	if n := len(previous.Messages); n > 0 && n < len(request.Messages) && previous.System == request.System &&
+		reflect.DeepEqual(previous.Tools, request.Tools) && reflect.DeepEqual(previous.Messages, request.Messages[:n]) {
+		m.extending++
+	}
+}
+
+// judge looks at the results of one turn.
+func (m *measures) judge(t *testing.T, j job, steps []step, agent, results string) {
+	for _, s := range steps {
+		if !strings.Contains(results, s.Expect) {
+			t.Errorf("%s: %q is missing from the result of %q:\n%.2000s", agent, s.Expect, s.Run, results)
+		}
+	}
+	if steps[0].Run != "cat big.log" {
+		return
+	}
+	if strings.Contains(results, errorLine) {
+		m.errorShown++
+	}
+	for _, path := range regexp.MustCompile(`/[\w./-]+`).FindAllString(results, -1) {
+		content, _ := os.ReadFile(path)
+		m.wholeLog = m.wholeLog || string(content) == j.files["big.log"]
+	}
+}
+
+// peakMemory reads, in KiB, the peaks of all processes in the namespace but its init and this test.
+// No command runs while the agent waits for a reply.
+func peakMemory() (sum, largest int) {
+	for _, path := range must(filepath.Glob("/proc/[0-9]*/status")) {
+		status, _ := os.ReadFile(path)
+		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+		if peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); peak != nil && pid != 1 && pid != os.Getpid() {
+			size := must(strconv.Atoi(string(peak[1])))
+			sum, largest = sum+size, max(largest, size)
+		}
+	}
+	return sum, largest
+}
+
+func show(j job, ours, theirs measures) {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	row := func(name string, a, b int) {
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%.2f\n", name, a, b, float64(a)/float64(b))
+	}
+	_, _ = fmt.Fprintf(table, "%s\tbelay\tCodex CLI\tratio\n", j.name)
+	row(fmt.Sprintf("bytes in all %d requests", ours.requests), ours.bytes, theirs.bytes)
+	row("first request", ours.first, theirs.first)
+	row("last request", ours.last, theirs.last)
+	row("requests that extend the last", ours.extending, theirs.extending)
+	row("peak memory of all its processes, KiB", ours.memory, theirs.memory)
+	row("peak memory of its largest process, KiB", ours.largest, theirs.largest)
+	row("start to first request, ms", int(ours.start.Milliseconds()), int(theirs.start.Milliseconds()))
+	_ = table.Flush()
+}
