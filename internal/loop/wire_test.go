@@ -2,6 +2,8 @@ package loop
 
 import (
 	"fmt"
+	"image"
+	"image/png"
 	"reflect"
 	"slices"
 	"strings"
@@ -46,7 +48,9 @@ func TestMisbehaviourRefusalsAndAResumeAreValidOnEveryAPI(t *testing.T) {
 	for _, api := range llmtest.APIs {
 		t.Run(api, func(t *testing.T) {
 			r := newRig(t)
-			r.file("shot.png", "\x89PNG\r\n\x1a\n\x00")
+			var shot strings.Builder
+			_ = png.Encode(&shot, image.NewGray(image.Rect(0, 0, 1, 1)))
+			r.file("shot.png", shot.String())
 			cutOff := using(bash("touch half"))
 			cutOff.Fault = llmtest.CutOff
 			server := r.serve(api, llmtest.Options{}, onWire(llmtest.Reply{}, cutOff, llmtest.Reply{Text: "Hm."}, using(read("shot.png"), bash("ls")),

@@ -185,7 +185,7 @@ func (c *Capture) Finish(limit int) Shown {
 	if c.binary {
 		limit = min(limit, 800)
 	}
-	if size := c.stored + int64(len(last)); size <= int64(min(limit, len(c.head))) {
+	if size := c.stored + int64(len(last)); size <= int64(min(limit, len(c.head))) && !c.binary {
 		c.discard()
 		shown.Text = c.head
 		return shown

@@ -110,6 +110,7 @@ func TestOddOutputIsCutAndNamed(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for want, text := range map[string]string{
 		"binary data":       string(noise),
+		"This is binary":    strings.Repeat("\x00", 1<<20),
 		"lines 1-1 of 1 ":   strings.Repeat("é", 5<<20),
 		"Error: deep down ": strings.Repeat("a ", 50_000) + "Error: deep down " + strings.Repeat("b ", 50_000),
 	} {

@@ -71,6 +71,8 @@ func (w Workspace) replace(content, old, replacement string, all bool) (changed,
 	}
 	count := strings.Count(content, old)
 	switch {
+	case count == 0 && strings.Contains(w.mask(content), old):
+		return "", "", errors.New("old holds a secret that is masked in what you see. Edit the text on either side of it")
 	case count == 0:
 		return "", "", fmt.Errorf("old is not in the file. %s", nearest(w.mask(content), old))
 	case count > 1 && !all:

@@ -1,11 +1,15 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"image"
+	_ "image/jpeg" // for DecodeConfig
+	_ "image/png"
 	"io"
 	"io/fs"
 	"net/http"
@@ -24,6 +28,7 @@ const (
 	readBytes    = 50 << 10
 	longestLine  = 2000
 	largestImage = 3 << 20
+	longestSide  = 8000
 	// footerRoom is kept free for the note that says how to go on.
 	footerRoom = 120
 )
@@ -121,12 +126,20 @@ func (w Workspace) readImage(path string, content io.Reader, size int64) Output 
 	if size > largestImage {
 		return w.Failure("%s is too large to show (%s). Make a smaller copy.", path, spill.Size(size))
 	}
-	image, err := io.ReadAll(io.LimitReader(content, largestImage))
+	picture, err := io.ReadAll(io.LimitReader(content, largestImage))
 	if err != nil {
 		return w.Failure("%s: %v", path, err)
 	}
+	// A provider refuses the whole conversation for one picture that it cannot take.
+	config, _, err := image.DecodeConfig(bytes.NewReader(picture))
+	switch end := string(picture[max(0, len(picture)-64):]); {
+	case err != nil || (!strings.Contains(end, "IEND") && !strings.Contains(end, "\xff\xd9")):
+		return w.Failure("%s is a damaged or unfinished picture.", path)
+	case max(config.Width, config.Height) > longestSide:
+		return w.Failure("%s is too large to show (%dx%d). Make a smaller copy.", path, config.Width, config.Height)
+	}
 	out := said("[image " + path + "]")
-	out.Images = [][]byte{image}
+	out.Images = [][]byte{picture}
 	return out
 }
 

@@ -2,6 +2,8 @@ package tools
 
 import (
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
 	"strings"
@@ -103,10 +105,27 @@ func TestWriteNeedsContent(t *testing.T) {
 	}
 }
 
+func TestAMaskIsNeverWrittenOverItsSecret(t *testing.T) {
+	b := newBench(t, map[string]string{".env": "KEY=hunter2\nPORT=1\n"})
+	b.use(b.Read(), `{"path":".env"}`, "KEY=[masked]")
+	b.use(b.Write(), `{"path":".env","content":"KEY=[masked]\nPORT=2\n"}`, "Nothing was written")
+	b.use(b.Edit(), `{"path":".env","old":"KEY=[masked]\nPORT=1","new":"PORT=2"}`, "a secret that is masked")
+	b.use(b.Edit(), `{"path":".env","old":"PORT=1","new":"PORT=2"}`, "Edited")
+	if b.get(".env") != "KEY=hunter2\nPORT=2\n" {
+		t.Error(b.get(".env"))
+	}
+}
+
+func picture(width int) string {
+	var encoded strings.Builder
+	_ = png.Encode(&encoded, image.NewGray(image.Rect(0, 0, width, 1)))
+	return encoded.String()
+}
+
 func TestReadIsCappedAndSaysHowToGoOn(t *testing.T) {
 	b := newBench(t, map[string]string{
 		"many": strings.Repeat("x\n", 2500), "wide": strings.Repeat(strings.Repeat("y", 99)+"\n", 1000), "empty": "",
-		"long": strings.Repeat("z", 1994) + "hunter2" + strings.Repeat("z", 10<<20) + "\nafter", "binary": "a\x00b", "src/main.go": "", "shot": "\x89PNG\r\n\x1a\n\x00",
+		"long": strings.Repeat("z", 1994) + "hunter2" + strings.Repeat("z", 10<<20) + "\nafter", "binary": "a\x00b", "src/main.go": "", "shot": picture(1), "torn": picture(1)[:40], "vast": picture(9000),
 	})
 	b.use(b.Read(), `{"path":"many"}`, "[Lines 1-2000 of 2500. Go on with offset=2001.]")
 	b.use(b.Read(), `{"path":"many","offset":"10","limit":2}`, "x\nx\n[Lines 10-11 ")
@@ -119,6 +138,8 @@ func TestReadIsCappedAndSaysHowToGoOn(t *testing.T) {
 	b.use(b.Read(), `{"path":"binary"}`, "is binary")
 	b.use(b.Read(), `{"path":"."}`, "src/\n")
 	b.use(b.Read(), `{"path":"src/mian.go"}`, "does not exist", "main.go")
+	b.use(b.Read(), `{"path":"torn"}`, "damaged")
+	b.use(b.Read(), `{"path":"vast"}`, "9000x1")
 	if out := b.use(b.Read(), `{"path":"shot"}`); len(out.Images) != 1 {
 		t.Errorf("%+v", out)
 	}

@@ -22,12 +22,30 @@ func (w Workspace) write(_ context.Context, call Call) (Output, error) {
 		return w.Failure("write needs a path and content. Nothing was written."), nil
 	}
 	path := w.relative(call.path())
+	if line := w.maskedLine(path, content); line != "" {
+		return w.Failure("Nothing was written: this would put a mask in place of the secret that it hides, in the line %q. Use edit on the rest of the file.", line), nil
+	}
 	if err := w.store(path, content); err != nil {
 		return w.Failure("%v", err), nil
 	}
 	out := said(fmt.Sprintf("Wrote %s (%d bytes).", path, len(content)))
 	out.Record = &transcript.Record{Action: transcript.DidChange, Subject: path}
 	return out, nil
+}
+
+// maskedLine finds a line of content that is the masked form of one in the file.
+func (w Workspace) maskedLine(path, content string) string {
+	present, _ := w.load(path, largestEdit) // a new file hides nothing
+	shown := w.mask(present)
+	if shown == present {
+		return ""
+	}
+	for line := range strings.Lines(shown) {
+		if line = strings.TrimSpace(line); strings.Contains(content, line) && !strings.Contains(present, line) {
+			return line
+		}
+	}
+	return ""
 }
 
 // store writes in place, which keeps a file's mode and links. It grows the file first,
