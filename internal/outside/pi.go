@@ -1,0 +1,67 @@
+package outside
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
+)
+
+func pi() adapter {
+	folder := userFolder("PI_CODING_AGENT_DIR", ".pi/agent")
+	return adapter{
+		install: "npm install -g @mariozechner/pi-coding-agent",
+		login:   "run `pi` and use /login",
+		home:    home{settings: filesIn(folder, "settings.json", "models.json", "AGENTS.md"), login: filesIn(folder, "auth.json")},
+		keys:    vendorKeys,
+		prepare: preparePi,
+		reader:  func(l *launch) lineReader { return readerFunc(l.readPi) },
+	}
+}
+
+type object = map[string]any
+
+func preparePi(l *launch) error {
+	l.env = append(l.env, "PI_CODING_AGENT_DIR="+l.folder, "PI_SKIP_VERSION_CHECK=1")
+	l.args = append(l.args, "--print", "--mode", "json", "--no-session")
+	if l.model != "" {
+		l.args = append(l.args, "--model", l.model)
+	}
+	for _, image := range l.task.Images {
+		l.args = append(l.args, "@"+image)
+	}
+	if l.BaseURL == "" {
+		return nil
+	}
+	l.args = append(l.args, "--provider", "belay")
+	l.env = append(l.env, "BELAY_API_KEY="+customKey())
+	settings, err := json.Marshal(object{"providers": object{"belay": object{
+		"baseUrl": l.BaseURL, "api": "openai-completions", "apiKey": "BELAY_API_KEY",
+		"headers": object{"X-Belay-Role": "BELAY_ROLE"},
+		"models":  []object{{"id": l.model, "input": []string{"text", "image"}}},
+	}}})
+	return cmp.Or(err, l.writeSetting("models.json", settings))
+}
+
+func (l *launch) readPi(line gjson.Result) {
+	switch line.Get("type").String() {
+	case "message_end":
+		message := line.Get("message")
+		if message.Get("role").String() != "assistant" {
+			return
+		}
+		usage := tokens(message.Get("usage"), "input", "output", "cacheRead", "cacheWrite")
+		if reason := message.Get("stopReason").String(); reason == "error" || reason == "aborted" {
+			l.charge(message.Get("model").String(), usage, nil, false)
+			l.failed(cmp.Or(message.Get("errorMessage").String(), reason))
+			return
+		}
+		l.said(textOf(message.Get("content")))
+		for _, call := range message.Get(`content.#(type=="toolCall")#`).Array() {
+			l.called(call.Get("id").String(), call.Get("name").String(), call.Get("arguments"))
+		}
+		l.answered(message.Get("model").String(), usage, message.Get("usage.cost.total").Float())
+	case "tool_execution_end":
+		l.returned(line.Get("toolCallId").String(), line.Get("toolName").String(), textOf(line.Get("result.content")), line.Get("isError").Bool())
+	}
+}
