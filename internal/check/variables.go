@@ -205,3 +205,16 @@ func mapValue(v reflect.Value, language string, change func(language, text strin
 	}
 	return out
 }
+
+// AppVariables lists the app's ports and addresses that the step names.
+func (s Step) AppVariables() (names []string) {
+	mapText(s.Action, func(_, text string) string {
+		return substitute(text, false, func(name, _ string) (string, bool) {
+			if isAppVariable(name) {
+				names = append(names, name)
+			}
+			return "", false
+		})
+	})
+	return names
+}

@@ -1,0 +1,224 @@
+// One user's session: the steps that take more than one call in Playwright.
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "@playwright/test";
+import { expectStatus, expectText, expectURL, fold, inspect, squeeze } from "./match.js";
+
+const patience = 5000;
+const retry = (attempt, timeout = patience) => expect(attempt).toPass({ timeout, intervals: [20, 50, 100] });
+
+export class User {
+  errors = [];
+  answers = [];
+  rules = [];
+  held = [];
+  loading = new Set();
+  tabs = [];
+  opening = 0;
+
+  static async open(browser, app) {
+    const user = new User();
+    user.app = app;
+    const context = (user.context = await browser.newContext({ baseURL: app.url, locale: "en-US" }));
+    context.setDefaultTimeout(patience);
+    context.setDefaultNavigationTimeout(30_000);
+    await context.grantPermissions(["clipboard-read", "clipboard-write"]);
+    context.on("weberror", (error) => user.errors.push(error.error()));
+    context.on("dialog", (dialog) => user.answer(dialog));
+    context.on("request", (request) => request.resourceType() !== "eventsource" && user.loading.add(request));
+    context.on("requestfinished", (request) => user.loading.delete(request));
+    context.on("requestfailed", (request) => user.loading.delete(request));
+    context.on("page", (page) => (user.adopting = user.adopt(page).catch(() => {})));
+    await context.newPage();
+    await user.adopting;
+    return user;
+  }
+
+  async adopt(page) {
+    const devtools = await this.context.newCDPSession(page);
+    devtools.on("Page.windowOpen", () => this.opening++);
+    await devtools.send("Page.enable");
+    await devtools.send("Emulation.setTimezoneOverride", { timezoneId: this.timezone ?? "UTC" }).catch(() => {});
+    this.tabs.push({ page, devtools });
+    this.opening = 0;
+  }
+
+  get tab() {
+    return this.tabs.findLast(({ page }) => !page.isClosed());
+  }
+
+  // page is the newest open tab, and view looks in all its frames.
+  get page() {
+    return this.tab.page;
+  }
+
+  get view() {
+    return this.page.frameLocator();
+  }
+
+  // named stands in for a search by accessible name alone, which Playwright lacks.
+  named(name, options) {
+    const { page } = this;
+    return page.getByLabel(name, options).or(page.getByAltText(name, options)).or(page.getByTitle(name, options))
+      .or(page.getByRole("button", { name, ...options })).or(page.getByRole("link", { name, ...options }))
+      .or(page.getByRole("heading", { name, ...options }));
+  }
+
+  async goto(url, { status, timeout } = {}) {
+    const response = await this.page.goto(url, { timeout });
+    if (response) expectStatus(response.status(), status);
+  }
+
+  async followNewTab() {
+    await this.tab.devtools.send("Page.enable").catch(() => {}); // its answer follows any windowOpen
+    for (let i = 0; this.opening && i < 250; i++) await sleep(20);
+    this.opening = 0;
+  }
+
+  async click(target, options) {
+    const { page } = this;
+    await target.click(options).catch((error) => {
+      if (!page.isClosed()) throw error;
+    });
+    await this.followNewTab();
+  }
+
+  async press(chord) {
+    const { keyboard } = this.page;
+    await ([...chord].length === 1 ? keyboard.type(chord) : keyboard.press(chord));
+    await this.followNewTab();
+  }
+
+  async select(target, wanted, { timeout } = {}) {
+    await retry(async () => {
+      const options = await target.evaluate((select) => [...select.options].map(({ value, label }) => ({ value, label })));
+      const indexes = wanted.map((want) => {
+        const whole = options.findIndex(({ value, label }) => value === want || squeeze(label) === squeeze(want));
+        const partial = options.filter(({ label }) => fold(label).includes(fold(want)));
+        if (whole < 0) expect(partial, `options like ${want}`).toHaveLength(1);
+        return { index: whole < 0 ? options.indexOf(partial[0]) : whole };
+      });
+      await target.selectOption(indexes);
+    }, timeout);
+  }
+
+  async upload(target, files, { timeout } = {}) {
+    files = files.map((file) => path.resolve(this.app.project, file));
+    if (await target.evaluate((element) => (element.control ?? element).type === "file", null, { timeout })) return target.setInputFiles(files);
+    const [chooser] = await Promise.all([this.page.waitForEvent("filechooser", { timeout }), target.click()]);
+    await chooser.setFiles(files);
+  }
+
+  async download(target, { filename, timeout, ...match } = {}) {
+    const [download] = await Promise.all([this.page.waitForEvent("download", { timeout }), target.click({ timeout })]);
+    if (filename) expectText(download.suggestedFilename(), { contains: [filename] });
+    const file = path.join(fs.mkdtempSync(path.join(this.app.data, "download-")), path.basename(download.suggestedFilename()));
+    await download.saveAs(file);
+    expectText(fs.readFileSync(file, "utf8"), match);
+    return { path: file };
+  }
+
+  async drag(from, { to, by, fromPosition, toPosition, timeout }) {
+    if (to) return from.dragTo(to, { sourcePosition: fromPosition, targetPosition: toPosition, steps: 5, timeout });
+    await from.hover({ position: fromPosition, timeout });
+    const box = await from.boundingBox();
+    const start = fromPosition ?? { x: box.width / 2, y: box.height / 2 };
+    await this.page.mouse.down();
+    await this.page.mouse.move(box.x + start.x + by.x, box.y + start.y + by.y, { steps: 5 });
+    await this.page.mouse.up();
+  }
+
+  answerNextDialog(answer) {
+    this.answers.push(answer);
+  }
+
+  async answer(dialog) {
+    const answer = dialog.type() === "beforeunload" ? { accept: true } : (this.answers.shift() ?? { accept: false });
+    try {
+      expectText(dialog.message(), answer);
+    } catch (error) {
+      this.wrongDialog ??= error;
+    }
+    await (answer.accept ? dialog.accept(answer.value ?? dialog.defaultValue()) : dialog.dismiss()).catch(() => {});
+  }
+
+  async screenshot(name, options) {
+    await test.info().attach(name || "screenshot", { body: await this.page.screenshot(options), contentType: "image/png" });
+  }
+
+  async emulate({ time, timezone, colorScheme, touch, offline }) {
+    const { devtools } = this.tab;
+    if (time) await this.context.clock.setSystemTime(new Date(time));
+    if (timezone) await devtools.send("Emulation.setTimezoneOverride", { timezoneId: (this.timezone = timezone) });
+    if (colorScheme) await this.page.emulateMedia({ colorScheme });
+    if (touch !== undefined) await devtools.send("Emulation.setTouchEmulationEnabled", { enabled: touch });
+    if (offline !== undefined) await this.context.setOffline(offline);
+  }
+
+  // route makes requests fail, holds them or releases them. The latest rule wins.
+  async route(mode, url, { method, status } = {}) {
+    if (!this.rules.length) await this.context.route("**/*", (route) => this.dispatch(route));
+    const pattern = new RegExp(url.replace(/[.+?^${}()|[\]\\]/g, "\\$&").replaceAll("*", ".*"));
+    this.rules.unshift({ mode, pattern, method, status });
+    if (mode === "release") await Promise.all(this.held.splice(0).map((route) => this.dispatch(route)));
+  }
+
+  async dispatch(route) {
+    const request = route.request();
+    const rule = this.rules.find(({ pattern, method }) => pattern.test(request.url()) && (!method || method === request.method()));
+    if (rule?.mode === "hold") return this.held.push(route);
+    if (rule?.mode !== "fail") return route.continue().catch(() => {}); // the page may have left
+    return (rule.status ? route.fulfill({ status: rule.status }) : route.abort()).catch(() => {});
+  }
+
+  // settle waits for the page and its data, so that absence means something.
+  async settle({ timeout = patience } = {}) {
+    await this.page.waitForLoadState("load", { timeout });
+    const busy = () => [...this.loading].some((request) => !this.held.some((route) => route.request() === request));
+    const deadline = Date.now() + Math.min(timeout, patience);
+    for (let quiet = 0; quiet < 3 && Date.now() < deadline; quiet = busy() ? 0 : quiet + 1) await sleep(20);
+    this.loading.clear(); // what is left is a stream
+  }
+
+  // see waits until all conditions hold at once, and gives what it saw.
+  async see({ target, count, url, title, js, timeout, ...want } = {}) {
+    let seen = {};
+    await retry(async () => {
+      if (target) {
+        const all = await target.evaluateAll(inspect, want);
+        if (count !== undefined) expect(all).toHaveLength(count);
+        if (count) expect(all.flatMap(({ amiss }) => amiss).filter((key) => key === "checked" || key === "enabled")).toEqual([]);
+        seen = { ...all.find(({ amiss }) => !amiss.length), count: String(all.length) };
+        if (count !== 0) expect(seen.amiss, `an element with ${JSON.stringify(want)} among ${JSON.stringify(all.slice(0, 5))}`).toEqual([]);
+      }
+      if (url) expectURL(this.page.url(), url, want.exact);
+      if (title) expectText(await this.page.title(), want.exact ? { equals: title } : { contains: [title] });
+      if (js) {
+        const result = await this.page.evaluate(`(async () => { const it = await (${js.replace(/;\s*$/, "")}\n); return typeof it === "function" ? it() : it; })()`);
+        expect(result, js).toBeTruthy();
+        seen.js = typeof result === "string" ? result : JSON.stringify(result);
+      }
+    }, timeout);
+    return seen;
+  }
+
+  // http gives the response's body. Only a request that changes nothing is repeated.
+  async http(method, url, { headers, body, status, timeout = patience, ...match } = {}) {
+    let text;
+    const send = async () => {
+      const maxRedirects = status >= 300 && status < 400 ? 0 : 20;
+      const response = await this.context.request.fetch(url, { method, headers, data: body && Buffer.from(body), maxRedirects, timeout });
+      expectStatus(response.status(), status);
+      expectText((text = await response.text()), match);
+    };
+    await (method === "GET" || method === "HEAD" ? retry(send, timeout) : send());
+    return text;
+  }
+
+  async finish(allowErrors) {
+    if (this.answers.length) await retry(() => expect(this.answers, "answers that no dialog asked for").toEqual([]), this.answers[0].timeout);
+    if (this.wrongDialog) throw this.wrongDialog;
+    if (!allowErrors) expect(this.errors, "uncaught exceptions in the page").toEqual([]);
+  }
+}
