@@ -21,7 +21,7 @@ import (
 func Load(project fs.FS, id string) (*Check, error) {
 	file, err := findYAML(project, layout.Checks, layout.Name(id))
 	// A person may name a file "sign in.yaml", which layout.Name never gives.
-	if errors.Is(err, fs.ErrNotExist) && idOf(id) == id && !strings.Contains(id, "/") {
+	if errors.Is(err, fs.ErrNotExist) && IDOf(id) == id && !strings.Contains(id, "/") {
 		file, err = findYAML(project, layout.Checks, id)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -51,7 +51,7 @@ func Load(project fs.FS, id string) (*Check, error) {
 func IDs(project fs.FS) ([]string, error) {
 	ids, err := yamlNames(project, layout.Checks)
 	for i, name := range ids {
-		ids[i] = idOf(name)
+		ids[i] = IDOf(name)
 	}
 	return ids, err
 }
@@ -95,8 +95,8 @@ func asYAML(data []byte) []byte {
 	return lines
 }
 
-// idOf undoes layout.Name. Any other name is its own id.
-func idOf(name string) string {
+// IDOf undoes layout.Name. Any other name is its own id.
+func IDOf(name string) string {
 	if id, err := url.PathUnescape(name); err == nil && layout.Name(id) == name {
 		return id
 	}
