@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
@@ -95,6 +96,9 @@ func (v value) String() string {
 	case list:
 		return "[" + strings.Join(parts, ", ") + "]"
 	case scalar:
+		if v.tag == "!!str" && (&yaml.Node{Kind: yaml.ScalarNode, Value: v.text}).ShortTag() != v.tag {
+			return strconv.Quote(v.text)
+		}
 		return quoted(v.text)
 	}
 	return "null"
@@ -215,29 +219,37 @@ func (d *document) resolveMapping(node *yaml.Node, depth int) (value, error) {
 
 const quoteHint = `put text in quotes if it holds ${...} or any of , : # [ ] { }`
 
-var yamlErrorLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^line (\d+): `) })
+var yamlErrorLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^yaml: (?:line (\d+): )?`) })
+
+func splitError(err error) (line int, message string) {
+	found := yamlErrorLine().FindStringSubmatch(err.Error())
+	if found == nil {
+		return 0, err.Error()
+	}
+	line, _ = strconv.Atoi(found[1])
+	return line, err.Error()[len(found[0]):]
+}
 
 func syntaxError(file string, data []byte, err error) error {
-	fault := &problem.Input{File: file, Line: 1, Hint: "indent with spaces, and " + quoteHint}
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if found := yamlErrorLine().FindStringSubmatch(message); found != nil {
-		fault.Line, _ = strconv.Atoi(found[1])
-		message = message[len(found[0]):]
-	}
-	// The library counts from 0 in these, which name where the open bracket is.
-	if strings.HasPrefix(message, "did not find expected ','") && fault.Line <= bytes.Count(data, []byte("\n")) && fault.Line > 1 {
-		fault.Line++
-	}
+	line, message := splitError(err)
+	hint := "indent with spaces, and " + quoteHint
 	if strings.Contains(message, "UTF-8") {
-		valid := 0
-		for line := range bytes.Lines(data) {
-			if !bytes.Equal(line, bytes.ToValidUTF8(line, nil)) {
-				break
-			}
-			valid++
-		}
-		fault.Line, fault.Hint = valid+1, "save the file as UTF-8"
+		hint = "save the file as UTF-8"
 	}
-	fault.Message = fmt.Sprintf("not valid YAML: %.200s", message)
-	return fault
+	switch {
+	case strings.HasPrefix(message, "did not find expected ','"):
+		line++ // the library counts from 0 here
+	case line == 0 || strings.HasPrefix(message, "did not find expected"):
+		// The library gives no line, or the one where the whole block began.
+		lines := bytes.SplitAfter(data, []byte("\n"))
+		line = 1 + sort.Search(len(lines)-1, func(i int) bool {
+			err := yaml.Unmarshal(bytes.Join(lines[:i+1], nil), new(yaml.Node))
+			if err == nil {
+				return false
+			}
+			_, cause := splitError(err)
+			return cause == message
+		})
+	}
+	return &problem.Input{File: file, Line: line, Message: fmt.Sprintf("not valid YAML: %.200s", message), Hint: hint}
 }
