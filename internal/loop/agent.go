@@ -79,9 +79,15 @@ func (o Options) newSession(ctx context.Context, task agent.Task, modelName stri
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Options: o, task: task, modelName: modelName, model: model, info: model.Info(ctx), log: log}
-	s.info.Window = cmp.Or(s.info.Window, assumedWindow)
+	s := &session{Options: o, task: task, modelName: modelName, model: model, log: log}
+	s.learnLimits(ctx)
 	return s, nil
+}
+
+// learnLimits is repeated on every turn, since a server's refusals teach what it lacks.
+func (s *session) learnLimits(ctx context.Context) {
+	s.info = s.model.Info(ctx)
+	s.info.Window = cmp.Or(s.info.Window, assumedWindow)
 }
 
 // equip opens the session's sandbox, chooses its tools and starts its log.

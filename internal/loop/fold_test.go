@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"belay/agent"
 	"belay/internal/llm"
 	"belay/internal/llmtest"
+	"belay/internal/recall"
 	"belay/internal/transcript"
 	"belay/internal/window"
 )
@@ -43,6 +45,10 @@ func TestTenFoldsThatClaimAllIsDoneKeepTheLifeline(t *testing.T) {
 		calling(llmtest.Call("edit", fields{"path": "cart.js", "old": "total = 0", "new": "total = sum(items)"})),
 		calling(llmtest.Call("edit", fields{"path": "sum.js", "old": "null", "new": "items => unfinished"})),
 		calling(llmtest.Call("note", fields{"text": "Round once, at the end, because per-line rounding drifts."})))
+	index := recall.New(recall.Options{Sessions: filepath.Dir(r.task.Folder), Cache: t.TempDir()})
+	defer func() { _ = index.Close() }()
+	r.options.Recall = index.Search
+	var beforeRecall string
 	r.answer = func(turn int, request llm.Request) (llm.Reply, error) {
 		switch {
 		case request.Role == "fold":
@@ -51,22 +57,23 @@ func TestTenFoldsThatClaimAllIsDoneKeepTheLifeline(t *testing.T) {
 			return opening[turn], nil
 		case len(r.requests["fold"]) < 10:
 			return wordy(turn, 1900), nil
+		case beforeRecall == "":
+			beforeRecall = flat(request)
+			return calling(llmtest.Call("recall", fields{"query": "legacy port"})), nil
 		}
 		return calling(done()), nil
 	}
 	if result := r.send("the briefing"); result.Status != agent.Done {
 		t.Fatalf("%+v after %v", result, r.folds())
 	}
-	r.wantIn(r.lastView(), "the briefing", r.task.Goal, "Prices are in cents.", "Leave the header alone.",
+	r.wantIn(beforeRecall, "the briefing", r.task.Goal, "Prices are in cents.", "Leave the header alone.",
 		"# npm test`: exit 3 at revision 01234567", "FAIL cart: want 5, got 0", "total = sum(items)", "export const sum = items => unfinished",
 		"Round once, at the end, because per-line rounding drifts.", "Summary, unchecked\nOf events #1-#")
-	r.wantNotIn(r.lastView(), "48213")
+	r.wantNotIn(beforeRecall, "48213")
+	r.wantIn(r.lastView(), "The legacy port is 48213.")
 	r.wantIn(flat(r.requests["fold"][0]), "#6 result: The legacy port is 48213.")
-	if r.folds()[0] != window.Cleared || strings.Count(r.lastView(), "## Ledger") != 1 {
+	if r.folds()[0] != window.Cleared || strings.Count(beforeRecall, "## Ledger") != 1 {
 		t.Error(r.folds())
-	}
-	if !strings.Contains(r.entries()[5].Text, "48213") {
-		t.Error("the first turn has left the log")
 	}
 	for i, request := range r.asked() {
 		if strings.Contains(flat(request), "## Ledger") {

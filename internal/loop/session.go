@@ -91,6 +91,7 @@ func (s *session) step(ctx context.Context) (*agent.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.learnLimits(ctx)
 	if err := s.makeRoom(ctx, compact); err != nil {
 		return nil, err
 	}

@@ -107,7 +107,7 @@ func (c *Capture) Size() int64 {
 func boundary(block []byte) int {
 	from := len(block) - 16<<10
 	end := block[from:]
-	if key := bytes.LastIndex(end, []byte("-----BEGIN")); key >= 0 {
+	if key := bytes.Index(end, []byte("-----BEGIN")); key >= 0 {
 		end = end[:key]
 		if bytes.IndexByte(end, '\n') < 0 {
 			return from + key

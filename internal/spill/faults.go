@@ -33,13 +33,15 @@ type faults struct {
 	shapes       map[uint64]*fault
 }
 
-// suspects finds any of a few words, in any case, in one pass over the bytes (shift-and):
+// words finds any of a few words, in any case, in one pass over the bytes (shift-and):
 // gigabytes of output are too much for a regular expression.
-var suspects = sync.OnceValue(func() (s struct {
+type words struct {
 	letters      [256]uint64
 	starts, ends uint64
-}) {
-	bit := uint64(1)
+}
+
+var suspects = sync.OnceValue(func() *words {
+	s, bit := new(words), uint64(1)
 	for _, word := range []string{"error", "fail", "panic", "fatal", "exception", "traceback", "not ok", "err!", "assert", "✗", "✖", "✕"} {
 		s.starts |= bit
 		upper := strings.ToUpper(word)

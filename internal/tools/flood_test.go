@@ -1,0 +1,33 @@
+//go:build slow
+
+package tools
+
+import (
+	"os"
+	"runtime"
+	"testing"
+	"time"
+
+	"belay/internal/guard"
+)
+
+func TestGigabytesOfOutputTakeLittleMemoryAndDisk(t *testing.T) {
+	b := newBench(t, nil)
+	b.Spill.Mask = guard.New(guard.Options{}).Mask
+	const gigabyte = `yes 'INFO request 1234567 served in 12 ms from cache shard 7' | head -n 20000000`
+	for command, parts := range map[string][]string{
+		gigabyte + "; echo 'ERROR in the middle'; " + gigabyte + "; echo the end": {"2.1 GB", "20000001: ERROR in the middle", "the end"},
+		"yes": {"Stopped after 4.0 GB"},
+		"yes 'Error: again' | head -n 40000000; echo the end": {"the end"},
+	} {
+		started := time.Now()
+		out := b.use(b.Bash(), `{"timeout":600,"command":"`+command+`"}`, parts...)
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		file, err := os.Stat(out.Path)
+		if err != nil || file.Size() > 17<<20 || memory.HeapSys > 32<<20 {
+			t.Fatalf("%s: %v, %v, heap %d", command, file, err, memory.HeapSys)
+		}
+		t.Logf("%.20s: %v, %d MiB of heap at most, %d MiB on disk", command, time.Since(started), memory.HeapSys>>20, file.Size()>>20)
+	}
+}
