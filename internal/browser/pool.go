@@ -1,0 +1,108 @@
+// Package browser carries out the steps of a check in Chromium.
+//
+// A Pool keeps one browser warm. Each Session is a browser context with a tab, and
+// is wiped and used again, since a new one costs more than most checks do. Locators
+// are resolved by the scripts in js/, in an isolated world; input goes through the
+// browser, as a person's would.
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// Pool hands out clean sessions. It is safe for concurrent use.
+type Pool struct {
+	scratch  string
+	mostIdle int
+
+	mu      sync.Mutex
+	process *process
+	idle    []*Session
+	closed  bool
+}
+
+// NewPool starts nothing yet. The browser's folder will be made in scratch, or in
+// the system's temporary folder, and up to mostIdle sessions are kept for reuse.
+func NewPool(scratch string, mostIdle int) *Pool { return &Pool{scratch: scratch, mostIdle: mostIdle} }
+
+// Open gives a session with no trace of earlier use. It starts the browser if that
+// is not running.
+func (p *Pool) Open(ctx context.Context) (*Session, error) {
+	process, s, err := p.take(ctx)
+	if s != nil || err != nil {
+		return s, err
+	}
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	s, err = newSession(limited, p, process)
+	if err == nil {
+		return s, nil
+	}
+	if ctx.Err() == nil && limited.Err() != nil {
+		process.stop() // it hangs; the next Open starts another
+		err = ErrCrashed
+	}
+	return nil, fmt.Errorf("open a tab: %w", err)
+}
+
+func (p *Pool) take(ctx context.Context) (*process, *Session, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, nil, errors.New("the browser has been closed")
+	}
+	if p.process != nil && !p.process.alive() {
+		p.process.stop()
+		p.process, p.idle = nil, nil
+	}
+	for len(p.idle) > 0 {
+		s := p.idle[len(p.idle)-1]
+		p.idle = p.idle[:len(p.idle)-1]
+		if read(s, s.reusable) {
+			return p.process, s, nil
+		}
+		s.dispose()
+	}
+	var err error
+	if p.process == nil {
+		p.process, err = launch(ctx, p.scratch)
+	}
+	return p.process, nil, err
+}
+
+// keep reports whether the pool has taken a wiped session back.
+func (p *Pool) keep(s *Session) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.process != p.process || len(p.idle) >= p.mostIdle {
+		return false
+	}
+	p.idle = append(p.idle, s)
+	return true
+}
+
+// Close ends the browser and removes its folder.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.process != nil {
+		p.process.stop()
+	}
+	p.process, p.idle, p.closed = nil, nil, true
+}
+
+// Warm starts the browser and opens a session ahead of its use.
+func (p *Pool) Warm(ctx context.Context) {
+	p.mu.Lock()
+	running := p.process != nil && p.process.alive()
+	p.mu.Unlock()
+	if running {
+		return
+	}
+	if s, err := p.Open(ctx); err == nil && !p.keep(s) {
+		s.dispose()
+	}
+}

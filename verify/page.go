@@ -1,0 +1,128 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"belay/internal/app"
+	"belay/internal/browser"
+	"belay/internal/check"
+)
+
+// outlineSize keeps a View, errors included, under the size at which a tool's output is spilled.
+const outlineSize = 5000
+
+// Page is a browser that an agent works step by step. Its pages, users and saved
+// values last from call to call. It is safe for concurrent use.
+type Page struct {
+	mu     sync.Mutex
+	player *player
+}
+
+// View is what an agent is shown after its steps.
+type View struct {
+	Text       string // what went wrong if anything did, an outline of the page, and new errors
+	Screenshot []byte // a PNG, if one was asked for
+	Failed     bool
+}
+
+// Browse gives a blank Page on a running app. dir is the project, from which files are uploaded.
+func (r *Runner) Browse(_ context.Context, a *app.App, dir string) (*Page, error) {
+	if _, err := browser.Find(); err != nil {
+		return nil, err
+	}
+	return &Page{player: newPlayer(r.pool, a, dir, true)}, nil
+}
+
+// Do carries out steps up to the first that fails. A step that needs a page where
+// none is open gets the app's first. After an error the Page is blank, and can be used again.
+func (p *Page) Do(ctx context.Context, steps []check.Step, screenshot bool) (View, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	view, err := p.do(ctx, steps, screenshot)
+	if err != nil {
+		p.player.close()
+	}
+	return view, err
+}
+
+func (p *Page) do(ctx context.Context, steps []check.Step, screenshot bool) (view View, err error) {
+	if len(steps) == 0 {
+		steps = []check.Step{{Source: "look", Timeout: check.DefaultTimeout, Action: check.Expect{}}}
+	}
+	var text strings.Builder
+	fullPage := false
+	for i, step := range steps {
+		err := p.openFor(ctx, step)
+		if err == nil {
+			err = p.player.do(ctx, step)
+		}
+		if err != nil && !browser.IsFailure(err) {
+			return View{}, err
+		}
+		if view.Failed = err != nil; view.Failed {
+			fmt.Fprintf(&text, "step %d failed: %s\n%v\n", i+1, step.Source, err)
+			if browser.IsHung(err) {
+				p.player.close()
+			}
+			break
+		}
+		if shot, ok := step.Action.(check.Screenshot); ok {
+			screenshot, fullPage = true, shot.FullPage
+		}
+		for _, save := range step.Save {
+			fmt.Fprintf(&text, "saved ${%s} = %q\n", save.Name, ends(p.player.variables[save.Name], 500, 100))
+		}
+	}
+	if session := p.player.session(); session != nil && session.URL() != "about:blank" {
+		if err = p.describe(ctx, session, &text); err == nil && screenshot {
+			view.Screenshot, err = session.Screenshot(ctx, fullPage)
+		}
+	} else if !view.Failed {
+		text.WriteString("done; no page is open")
+	}
+	if browser.IsFailure(err) {
+		fmt.Fprintf(&text, "%v", err)
+		err = nil
+	}
+	view.Text = strings.TrimSpace(text.String()) + p.player.pageErrors()
+	return view, err
+}
+
+func (p *Page) openFor(ctx context.Context, step check.Step) error {
+	switch step.Action.(type) {
+	case check.Goto, check.Emulate, check.Viewport, check.Dialog:
+		return nil
+	}
+	if session := p.player.session(); !step.NeedsBrowser() || session != nil && session.URL() != "about:blank" {
+		return nil
+	}
+	return p.player.do(ctx, check.Step{Timeout: check.DefaultTimeout, Action: check.Goto{URL: "/"}})
+}
+
+func (p *Page) describe(ctx context.Context, session *browser.Session, text *strings.Builder) error {
+	outline, err := session.Outline(ctx, outlineSize)
+	if err != nil {
+		return err
+	}
+	url, title, err := session.Location(ctx, check.DefaultTimeout)
+	if outline == "" {
+		outline = "(the page shows nothing)"
+	}
+	// A port is no part of a check, and differs from copy to copy.
+	if rest, ok := strings.CutPrefix(url, p.player.app.URL()+"/"); ok && slices.Contains(p.player.app.Origins(), p.player.app.URL()) {
+		url = "/" + rest
+	}
+	fmt.Fprintf(text, "page: %s %q%s\n%s", ends(url, 300, 0), ends(title, 200, 0), p.player.whose(), outline)
+	return err
+}
+
+// Close gives the browser's tabs back. The app goes on.
+func (p *Page) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.player.close()
+}
