@@ -37,7 +37,7 @@ func (w Workspace) Note(store func(text string) error) Tool {
 // Recall searches what has left the window.
 func (w Workspace) Recall(search func(ctx context.Context, query string) (string, error)) Tool {
 	return Tool{Run: w.asking(search, spill.Threshold, "query", "text", "pattern"), Tool: define("recall",
-		"Search what is out of view: this and earlier sessions, long outputs, progress and decisions.", `"query":{"type":"string"}`, "query")}
+		"Search what is out of view: this and earlier sessions, long outputs, progress and decisions. The query #12 gives that event whole.", `"query":{"type":"string"}`, "query")}
 }
 
 // Scout has a question answered in another context.

@@ -42,6 +42,8 @@ func belay() contender {
 				return llmtest.Call("edit", fields{"path": s.Edit, "edits": []fields{{"old": s.Old, "new": s.New}}})
 			case s.Write != "":
 				return llmtest.Call("write", fields{"path": s.Write, "content": s.Content})
+			case strings.Contains(s.Run, "go test"):
+				return llmtest.Call("bash", fields{"command": s.Run, "timeout": 600})
 			}
 			return llmtest.Call("bash", fields{"command": s.Run})
 		},

@@ -91,6 +91,13 @@ func TestThirtyTurns(t *testing.T) {
 
 func TestCodingSession(t *testing.T) {
 	j := csvSession(t)
+	// Codex waits 30 seconds for a command at most, which may be too few to compile Go's own packages.
+	t.Setenv("GOCACHE", t.TempDir())
+	warm := exec.Command("go", "test", "./...")
+	warm.Dir = j.project(t)
+	if out, err := warm.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
 	ours, theirs := play(t, belay(), j), play(t, codex(), j)
 	show(j, ours, theirs)
 	if ours.bytes >= theirs.bytes || ours.extending != ours.requests-1 {
@@ -125,7 +132,7 @@ func play(t *testing.T, agent contender, j job) (m measures) {
 	})
 	args := agent.command(server.URL, j.goal)
 	command := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	command.Dir, command.Env = j.project(t), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + must(os.MkdirTemp("/var/tmp", "home"))}
+	command.Dir, command.Env = j.project(t), []string{"PATH=" + os.Getenv("PATH"), "GOCACHE=" + os.Getenv("GOCACHE"), "HOME=" + must(os.MkdirTemp("/var/tmp", "home"))}
 	started = time.Now()
 	out, err := command.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); (err != nil && !exited) || m.requests != len(j.turns)+1 {
