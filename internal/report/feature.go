@@ -116,9 +116,11 @@ func setbacks(f *Feature) []finding {
 		if failure.Ref != "" {
 			text += "\nIts work is kept at " + terminal.Line(failure.Ref, 200)
 		}
-		findings = append(findings, finding{
-			Label: fmt.Sprintf("Attempt %d", failure.Attempt), Text: text, Said: quote("The model’s next step", failure.Next),
-		})
+		label := "Reopened"
+		if failure.Attempt > 0 {
+			label = fmt.Sprintf("Attempt %d", failure.Attempt)
+		}
+		findings = append(findings, finding{Label: label, Text: text, Said: quote("The model’s next step", failure.Next)})
 	}
 	for _, refusal := range f.refusals {
 		reason := strings.TrimSpace(refusal.Message + "\n" + refusal.Detail)

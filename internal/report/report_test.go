@@ -93,6 +93,22 @@ func TestARunWithNoEndIsLiveOnlyWhileItsWriterIs(t *testing.T) {
 	expectAll(t, htmlOf(t, source), "<h1>The last run was cut off</h1>")
 }
 
+func TestABranchNeedsTheUserUntilItIsMerged(t *testing.T) {
+	n := newNight(t, "", 0)
+	store := must(event.OpenStore(n.State.Runs()))
+	store.Write(event.Event{Type: event.RunEnded, Exit: new(0), Needs: []event.Need{{Kind: "branch", Command: "git merge belay/main"}}})
+	check(store.Close())
+	git(n.Dir, "", "branch", "belay/main")
+	git(n.Dir, "", "reset", "-q", "--soft", "HEAD~")
+	if needs := must(n.Read()).Needs; needs[0].Kind != "branch" {
+		t.Errorf("before the merge: %v", needs)
+	}
+	git(n.Dir, "", "reset", "-q", "--soft", "belay/main")
+	if needs := must(n.Read()).Needs; needs[0].Kind == "branch" {
+		t.Errorf("after the merge: %v", needs)
+	}
+}
+
 func TestDamagedStateCostsOnlyItsOwnPart(t *testing.T) {
 	n := newNight(t, "", 0)
 	write(filepath.Join(n.State.Sessions(), "zzz", "log.jsonl"), []byte("junk\njunk\n"))
@@ -162,9 +178,10 @@ func TestHostileTextAddsNothingToMarkdown(t *testing.T) {
 
 func FuzzEscape(f *testing.F) {
 	f.Add(hostile)
+	f.Add(`\`)
 	f.Add(`\*a\* a@b.example ~~x~~ <b> \|`)
 	f.Fuzz(func(t *testing.T, text string) {
-		row := func(id string) string { return "|a|b|\n|-|-|\n|" + escape(shortID(id)) + "|*end*|\n" }
+		row := func(id string) string { return "|a|b|\n|-|-|\n| " + escape(shortID(id)) + " | *end* |\n" }
 		if got := elements(row(text)); got != elements(row("plain")) {
 			t.Errorf("%q became %s", text, got)
 		}

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,7 +55,9 @@ func (k *runs) apply(e event.Event) {
 		refusal := event.Event{Step: e.Step, Message: clip(e.Message, 300), Detail: clip(e.Detail, 600)}
 		k.refusals[e.Feature] = latest(append(k.refusals[e.Feature], refusal), mostRefusals)
 	case event.Landed:
-		k.last.Landed++
+		if e.Feature != "" {
+			k.last.Landed++
+		}
 	case event.Warning, event.Stalled:
 		k.warnings = latest(append(k.warnings, clock(e.Time)+"  "+terminal.Line(strings.TrimPrefix(e.Feature+": "+e.Message, ": "), 400)), mostWarnings)
 	case event.RunEnded:
@@ -98,7 +102,7 @@ func (s *Source) readRuns(r *Report) error {
 	r.Run, r.Warnings = &run, append(r.Warnings, k.warnings...)
 	// Git does not record that a run had to leave the user's branch.
 	for _, need := range k.needs {
-		if need.Kind == "branch" && !s.merged(r) {
+		if need.Kind == "branch" && !r.merged() {
 			r.Needs = slices.Insert(r.Needs, 0, need)
 		}
 	}
@@ -108,13 +112,19 @@ func (s *Source) readRuns(r *Report) error {
 	return err
 }
 
-// merged reports whether the commit that the report shows is the one checked out.
-func (s *Source) merged(r *Report) bool {
+// merged reports whether the user's checkout has all the work that went to another branch.
+func (r *Report) merged() bool {
 	if r.repo == nil {
 		return false
 	}
-	head, err := r.repo.Resolve("HEAD")
-	return err == nil && head == r.Commit
+	head, _ := r.repo.Resolve("HEAD")
+	branches, err := r.repo.Refs("refs/heads/belay")
+	for _, commit := range append(slices.Collect(maps.Values(branches)), r.Commit) {
+		if has, _ := r.repo.Contains(context.Background(), head, commit); !has {
+			return false
+		}
+	}
+	return err == nil
 }
 
 type storedSession struct {

@@ -74,7 +74,9 @@ func (b *Board) Apply(e event.Event) {
 	case event.Waiting:
 		b.waitUntil = e.Until
 	case event.Landed:
-		b.landed, b.lastLanded = b.landed+1, e.Time
+		if e.Feature != "" { // a repair is no feature
+			b.landed, b.lastLanded = b.landed+1, e.Time
+		}
 		delete(b.lanes, b.laneNumber(e))
 	case event.Planned, event.AttemptFailed, event.Blocked:
 		if lane := b.lanes[b.laneNumber(e)]; lane != nil && lane.Feature == e.Feature {
