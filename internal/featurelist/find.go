@@ -94,49 +94,38 @@ const mostEntries = 4 * MaxFeatures
 
 // walk looks for lists in value, which is found under key.
 func (f *finder) walk(value gjson.Result, key string, depth int) {
-	var entries []entry
-	texts, objects, ids := 0, 0, 0
+	var children []entry
 	value.ForEach(func(name, child gjson.Result) bool {
-		e := entry{value: child, fields: members(child)}
-		if value.IsObject() {
-			if !child.IsObject() && !child.IsArray() {
-				return true
-			}
-			e.key = name
+		switch {
+		case value.IsArray():
+			children = append(children, entry{value: child, fields: members(child)})
+		case child.Type == gjson.JSON:
+			children = append(children, entry{key: name, value: child, fields: members(child)})
 		}
-		if child.IsObject() {
-			objects++
-		}
-		if e.hasText() {
-			texts++
-			if strings.ContainsAny(name.Str, "0123456789") || e.mark().exists() {
-				ids++
-			}
-		}
-		entries = append(entries, e)
 		f.seen++
-		return len(entries) <= MaxFeatures && f.seen <= mostEntries
+		return len(children) <= MaxFeatures && f.seen <= mostEntries
 	})
-	keyed := value.IsObject() && objects == len(entries) && texts > 0 && (2*ids > objects || fame(key) > 0)
-	if keyed && depth == 0 {
-		keyed = !slices.ContainsFunc(entries, func(e entry) bool { return fame(e.key.Str) > 0 })
+	listed := func(entry) bool { return true }
+	if value.IsObject() {
+		listed = keyedEntries(children, key)
 	}
-	if keyed || value.IsArray() && (objects > 0 || depth == 0 || fame(key) > 0) || fame(key) > 0 && len(entries) == 0 && len(members(value)) == 0 {
+	entries := slices.DeleteFunc(slices.Clone(children), func(e entry) bool { return !listed(e) })
+	isEmpty := strings.TrimSpace(value.Raw[1:len(value.Raw)-1]) == ""
+	if slices.ContainsFunc(entries, entry.isObject) || (value.IsArray() || isEmpty) && (depth == 0 && value.IsArray() || fame(key) > 0) {
 		f.add(value, entries, key, depth)
 	}
-	for _, e := range entries {
+	for _, e := range children {
 		switch {
 		case f.seen > mostEntries:
 			return
-		case value.IsArray() && e.value.IsArray():
-			f.walk(e.value, key, depth+1)
-		case value.IsArray() || keyed:
+		case listed(e) && e.isObject():
 			for _, field := range e.fields {
-				if field.value.Type == gjson.JSON && !partOfFeature(field.name) {
+				if field.value.Type == gjson.JSON && !e.owns(field.name) {
 					f.walk(field.value, field.key.Str, depth+2)
 				}
 			}
-		case fame(key) > 0 && fame(e.key.Str) == 0: // features: {auth: [...], cart: [...]}
+		case e.value.Type != gjson.JSON:
+		case value.IsArray(), fame(key) > 0 && fame(e.key.Str) == 0: // features: {auth: [...], cart: [...]}
 			f.walk(e.value, key, depth+1)
 		default:
 			f.walk(e.value, e.key.Str, depth+1)
@@ -144,8 +133,33 @@ func (f *finder) walk(value gjson.Result, key string, depth int) {
 	}
 }
 
-func partOfFeature(name string) bool {
-	return strings.HasPrefix(name, "sub") || slices.Contains(stepKeys, name) || slices.Contains(dependencyKeys, name)
+// keyedEntries tells which values of the object under key are features, keyed by their ids.
+func keyedEntries(children []entry, key string) func(entry) bool {
+	count := func(wanted func(entry) bool) int {
+		return len(slices.DeleteFunc(slices.Clone(children), func(e entry) bool { return !wanted(e) }))
+	}
+	numbered := func(e entry) bool { return e.isObject() && strings.ContainsAny(e.key.Str, "0123456789") }
+	marked := func(e entry) bool {
+		return e.hasText() && e.mark().exists() && !e.fields.find(featureListKeys, gjson.Result.IsArray).exists()
+	}
+	switch {
+	case count(entry.hasText) == 0, fame(key) == 0 && count(func(e entry) bool { return fame(e.key.Str) > 1 && !marked(e) }) > 0:
+	case count(entry.isObject) == len(children) && (fame(key) > 0 || count(marked) == len(children)):
+		return entry.isObject
+	case 2*count(numbered) > count(entry.isObject):
+		return func(e entry) bool { return numbered(e) || marked(e) && e.fields.find(stepKeys, anything).exists() }
+	case 2*count(marked) > len(children):
+		return marked
+	}
+	return func(entry) bool { return false }
+}
+
+func (e entry) isObject() bool { return e.value.IsObject() }
+
+// owns reports whether what e holds under name is a part of it, and never a list of features.
+func (e entry) owns(name string) bool {
+	return strings.HasPrefix(name, "sub") || slices.Contains(stepKeys, name) || slices.Contains(dependencyKeys, name) ||
+		slices.Contains(detailKeys, name) && e.mark().exists()
 }
 
 func (f *finder) add(container gjson.Result, entries []entry, key string, depth int) {
@@ -176,12 +190,17 @@ func (e entry) hasText() bool {
 	return e.fields.find(descriptionKeys, hasText).exists() || e.fields.find(titleKeys, hasText).exists()
 }
 
-// mark is the entry's done mark. A date under `completed` is not one.
+// mark is the entry's done mark. A date or a count under `completed` is not one, and
+// a null is only if there is no other.
 func (e entry) mark() member {
-	return e.fields.find(markKeys, func(value gjson.Result) bool {
+	mark := e.fields.find(markKeys, func(value gjson.Result) bool {
 		isDate := len(value.Str) >= 10 && value.Str[4] == '-' && value.Str[7] == '-' && value.Str[0] <= '9'
-		return scalar(value) && !isDate
+		return value.IsBool() || value.Type == gjson.String && !isDate || value.Raw == "0" || value.Raw == "1"
 	})
+	if mark.exists() {
+		return mark
+	}
+	return e.fields.find(markKeys, func(value gjson.Result) bool { return value.Type == gjson.Null })
 }
 
 // find settles which of the file's arrays are the features.
@@ -210,7 +229,7 @@ func (l *List) find() error {
 		case other.texts == 0:
 		case sections(best, other):
 			l.entries, l.containers = append(l.entries, other.entries...), append(l.containers, other.containers...)
-		case other.marked() && (other.score() > 20 || other.proofs > 0 || best.score() < 20) && !plainPhases(other, best):
+		case rivals(best, other):
 			l.warn(other.containers[0].Index, "%s were read as the features; %s could be too, and were left out", best, other)
 		}
 	}
@@ -227,9 +246,15 @@ func sections(a, b *candidate) bool {
 	return a.depth == b.depth && fame(a.key) < 2 && a.score() == b.score() && a.entries[0].mark().name == b.entries[0].mark().name
 }
 
+// rivals reports whether a person could well have meant other, and not best.
+func rivals(best, other *candidate) bool {
+	plausible := other.marked() && (other.score() > 20 || other.proofs > 0 || best.score() < 20)
+	return plausible && !plainPhases(other, best) || fame(other.key) == 3 && !other.holds(best)
+}
+
 // plainPhases reports whether outer only groups the entries of inner.
 func plainPhases(outer, inner *candidate) bool {
-	return outer.proofs == 0 && fame(outer.key) == 0 && outer.holds(inner)
+	return outer.proofs == 0 && fame(outer.key) == 0 && (outer.depth > 0 || fame(inner.key) == 3) && outer.holds(inner)
 }
 
 // withoutList accepts an index that keeps its features elsewhere, and no other file.

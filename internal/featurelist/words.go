@@ -19,6 +19,8 @@ var (
 
 	featureListKeys = []string{"features", "featurelist", "userstories", "stories"}
 	otherListKeys   = []string{"tasks", "items", "todos", "backlog", "requirements", "tests", "testcases", "issues", "tickets"}
+	// detailKeys name a list of features, except in something that has a done mark of its own.
+	detailKeys = []string{"requirements", "tests", "testcases", "issues"}
 
 	doneWords    = []string{"done", "completed", "complete", "passing", "passed", "pass", "passes", "implemented", "finished", "verified", "shipped", "closed", "resolved", "merged", "true", "yes", "1", "x", "✅", "✓", "✔"}
 	openWords    = []string{"pending", "todo", "notstarted", "failing", "failed", "fail", "open", "planned", "incomplete", "backlog", "new", "ready", "notdone", "false", "no", "0"}
