@@ -102,7 +102,7 @@ func (p *Project) WriteIDs() { p.writeIDs, p.listChanged = true, true }
 func (p *Project) SetDone(id string, done bool) {
 	if i, ok := p.index[id]; ok {
 		p.items[i].Done, p.listChanged = done, true
-		p.settle()
+		p.resettle(i)
 	}
 }
 
@@ -119,7 +119,7 @@ func (p *Project) SetEvidence(id string, e Evidence) {
 			e.Text = item.Hash()
 		}
 		item.Evidence = e.concerning(item.Feature)
-		p.settle()
+		p.resettle(i)
 	}
 	p.newEvidence[id] = e
 }

@@ -37,15 +37,29 @@ type Item struct {
 // settle derives every state.
 func (p *Project) settle() {
 	for _, i := range p.list.Order {
-		item := &p.items[i]
-		item.State, item.Reason = p.ownState(i)
-		item.WaitsFor = ""
-		for _, id := range item.DependsOn {
-			dependency := &p.items[p.index[id]]
-			if item.State == Failing && (dependency.State == Blocked || dependency.State == Dropped) {
-				item.State, item.WaitsFor = Blocked, cmp.Or(dependency.WaitsFor, id)
-				item.Reason = fmt.Sprintf("depends on %s, which is %s", label(id), dependency.State)
-			}
+		p.derive(i)
+	}
+}
+
+// resettle follows an edit of feature i, which concerns others only if it blocks them or did.
+func (p *Project) resettle(i int) {
+	was := p.items[i].State
+	p.derive(i)
+	if now := p.items[i].State; was == Blocked || was == Dropped || now == Blocked || now == Dropped {
+		p.settle()
+	}
+}
+
+// derive sets a feature's state, once those of its dependencies are set.
+func (p *Project) derive(i int) {
+	item := &p.items[i]
+	item.State, item.Reason = p.ownState(i)
+	item.WaitsFor = ""
+	for _, id := range item.DependsOn {
+		dependency := &p.items[p.index[id]]
+		if item.State == Failing && (dependency.State == Blocked || dependency.State == Dropped) {
+			item.State, item.WaitsFor = Blocked, cmp.Or(dependency.WaitsFor, id)
+			item.Reason = fmt.Sprintf("depends on %s, which is %s", label(id), dependency.State)
 		}
 	}
 }
