@@ -32,9 +32,6 @@ type connection struct {
 	ended   chan struct{}
 }
 
-// errSilent means that a server gave no answer in time.
-var errSilent = errors.New("no answer")
-
 // within waits for work no longer than d, even if a full pipe keeps it from noticing.
 func within[T any](ctx context.Context, d time.Duration, work func() (T, error)) (T, error) {
 	type outcome struct {
@@ -53,7 +50,7 @@ func within[T any](ctx context.Context, d time.Duration, work func() (T, error))
 	case <-ctx.Done():
 		return nothing, ctx.Err()
 	case <-time.After(d):
-		return nothing, fmt.Errorf("%w in %v", errSilent, d)
+		return nothing, fmt.Errorf("no answer in %v", d)
 	}
 }
 

@@ -165,7 +165,7 @@ func (h *Hub) call(ctx context.Context, l *link, tool string, arguments json.Raw
 		return output(result), ctx.Err()
 	}
 	cancel()
-	if errors.Is(err, errSilent) || !isRefusal(err) {
+	if !isRefusal(err) {
 		l.drop(c)
 		err = c.explain(err)
 		h.warn(l, "failed: "+variables.hide(err.Error()))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	segment "github.com/blevesearch/scorch_segment_api/v2"
 )
@@ -81,6 +82,23 @@ func (r *ranking) offer(s segment.Segment, scores []float64) error {
 type query struct {
 	terms   []string
 	weights map[string]float64
+}
+
+// stopWords are the stems of a question's own words. They are rare in logs, and would outweigh its subject.
+const stopWords = "a about an and are as at be by did do doe for from how i in is it of on or that the this to was we were what when where which whi with"
+
+func (a *analyzer) query(text string) query {
+	var all, telling []string
+	a.terms(text, func(term string) {
+		if all = append(all, term); !slices.Contains(strings.Fields(stopWords), term) {
+			telling = append(telling, term)
+		}
+	})
+	if telling == nil {
+		telling = all
+	}
+	slices.Sort(telling)
+	return query{slices.Compact(telling), map[string]float64{}}
 }
 
 func (q query) postings(s segment.Segment, visit func(term string, list segment.PostingsList) error) error {

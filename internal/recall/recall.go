@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"belay/agent"
-	"belay/internal/transcript"
 )
 
 // Options say what an Index searches.
@@ -72,7 +71,7 @@ func (x *Index) mask(text string) string {
 }
 
 // Search answers with a few ranked excerpts, or for a reference such as "#12", with
-// that event. A reviewer, and its scouts, see no session but their own and no journal.
+// that event. A reviewer sees no session but their own and no journal.
 func (x *Index) Search(ctx context.Context, task agent.Task, text string) (string, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return `Give words to search for, or an event's reference such as "#12".`, nil
@@ -122,15 +121,7 @@ func (x *Index) viewOf(task agent.Task) view {
 	for _, entry := range scouts {
 		add(v.own+"/scouts/"+entry.Name(), filepath.Join(task.Folder, "scouts", entry.Name()))
 	}
-	role := task.Role
-	if role == agent.Scout {
-		parent, _, _ := strings.Cut(v.own, "/")
-		_ = transcript.Scan(filepath.Join(x.options.Sessions, parent), func(start transcript.Entry) error {
-			role = agent.Role(start.Role)
-			return errEnough
-		})
-	}
-	if v.journals = role == agent.Coder || role == agent.Repair || role == agent.Initializer; v.journals {
+	if v.journals = slices.Contains([]agent.Role{agent.Coder, agent.Repair, agent.Initializer}, task.Role); v.journals {
 		sessions, _ := os.ReadDir(x.options.Sessions)
 		for _, entry := range slices.Backward(sessions) {
 			add(entry.Name(), filepath.Join(x.options.Sessions, entry.Name()))
@@ -148,10 +139,7 @@ func (x *Index) search(ctx context.Context, v view, text string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	q := query{weights: map[string]float64{}}
-	x.analyzer.terms(text, func(term string) { q.terms = append(q.terms, term) })
-	slices.Sort(q.terms)
-	q.terms = slices.Compact(q.terms)
+	q := x.analyzer.query(text)
 	hits, err := q.byText(ctx, sources)
 	if err != nil {
 		return "", err
