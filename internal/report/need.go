@@ -23,8 +23,11 @@ func (r *Report) Need(need event.Need) needView {
 	switch need.Kind {
 	case "question":
 		v.Message, v.Quote = "The model asks:", need.Message
-		if i := strings.LastIndex(v.Quote, " ("); i > 0 && f != nil && !strings.HasSuffix(f.Evidence.Question, v.Quote[i:]) && strings.HasSuffix(v.Quote, " on it)") {
-			v.Quote, v.After = v.Quote[:i], v.Quote[i+1:]
+		if f != nil && f.Evidence.Question != "" {
+			asked := strings.Join(strings.Fields(f.Evidence.Question), " ")
+			if rest, found := strings.CutPrefix(need.Message, asked); found {
+				v.Quote, v.After = asked, rest
+			}
 		}
 	case "amended":
 		if what, why, found := strings.Cut(need.Message, " was amended: "); found {

@@ -5,11 +5,13 @@ package report
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"sync"
 	"time"
 
 	"belay/handoff"
 	"belay/internal/event"
+	"belay/internal/guard"
 	"belay/internal/repo"
 	"belay/internal/state"
 	"belay/internal/terminal"
@@ -107,10 +109,9 @@ type Source struct {
 	// List is the path given by --features, or "".
 	List  string
 	State state.Dir
-	// Mask, which may be nil, hides secrets in what is quoted from the project's files.
-	Mask func(string) string
 
 	mu       sync.Mutex
+	guard    *guard.Guard
 	runs     *runs
 	sessions map[string]storedSession
 	repo     *repo.Repo
@@ -122,6 +123,9 @@ type Source struct {
 func (s *Source) Read() (*Report, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.guard == nil {
+		s.guard = guard.New(guard.Options{Secrets: guard.SecretValues(os.Environ(), nil)})
+	}
 	files, revision, err := s.Open()
 	if err != nil {
 		return nil, err
@@ -140,9 +144,5 @@ func (s *Source) Read() (*Report, error) {
 	return r, nil
 }
 
-func (s *Source) mask(text string) string {
-	if s.Mask == nil {
-		return text
-	}
-	return s.Mask(text)
-}
+// mask hides secrets in what is quoted from the project's files, not all of which the gate has seen.
+func (s *Source) mask(text string) string { return s.guard.Mask(text) }
