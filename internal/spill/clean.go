@@ -15,17 +15,17 @@ func clean(raw []byte) string {
 	returned := false // the cursor is back at the start of the line
 	for i := 0; i < len(raw); {
 		b, size := raw[i], 1
-		switch {
-		case b == '\n':
+		switch b {
+		case '\n':
 			out, returned = append(out, b), false
-		case b == '\r':
+		case '\r':
 			returned = true
-		case b == '\a':
-		case b == '\b':
+		case '\a':
+		case '\b':
 			if last, n := utf8.DecodeLastRune(out); last != '\n' {
 				out = out[:len(out)-n]
 			}
-		case b == escape:
+		case escape:
 			var final byte
 			var count int
 			size, final, count = sequence(raw[i:])
