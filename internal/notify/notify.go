@@ -66,7 +66,7 @@ func (n *Notifier) work(ctx context.Context, number int, target Target, queue <-
 		}
 	}
 	// A mistake is reported in the evening, while the user can still fix it.
-	if err := target.Validate(); err != nil {
+	if err := target.fault(); err != nil {
 		report(err)
 		return
 	}

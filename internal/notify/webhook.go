@@ -20,6 +20,7 @@ import (
 	"unicode/utf16"
 
 	"belay/internal/event"
+	"belay/internal/problem"
 )
 
 // A webhook's URL is its password, so no error in this file holds any part of it.
@@ -28,6 +29,13 @@ const tries = 3
 
 // Validate reports a target that could never work.
 func (t Target) Validate() error {
+	if err := t.fault(); err != nil {
+		return problem.New("a notify target cannot work: "+err.Error(), "correct or remove it under notify in the config")
+	}
+	return nil
+}
+
+func (t Target) fault() error {
 	if !slices.Contains([]string{"", "slack", "discord", "ntfy", "json"}, t.Kind) {
 		return errors.New("its kind must be slack, discord, ntfy or json")
 	}

@@ -48,7 +48,7 @@ func (r *Report) Lede() string {
 	case run.Exit == nil:
 		return fmt.Sprintf("It was last heard from on %s, after %s. What landed is safe; run belay again to resume.", date(run.Last), took)
 	}
-	return strings.TrimSpace(fmt.Sprintf("The last run ended on %s, after %s. %s", date(run.Last), took, capital(terminal.Line(run.Message, 400))))
+	return strings.TrimSpace(fmt.Sprintf("The last run ended on %s, after %s. %s", date(run.Last), took, capital(terminal.Line(strings.Replace(run.Message, "\nhint: ", ". Hint: ", 1), 600))))
 }
 
 // BuiltNote goes with the count of passing features.

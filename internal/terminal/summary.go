@@ -58,7 +58,9 @@ func (v *View) summary(e event.Event, columns int) []string {
 			name = ""
 		}
 	}
-	row("Why", Line(e.Message, 2*longestMessage))
+	why, hint, _ := strings.Cut(e.Message, "\nhint: ")
+	row("Why", Line(why, 5*longestMessage))
+	row("Hint", Line(hint, 2*longestMessage))
 	if v.board.Counts.Total > 0 {
 		row("Built", fmt.Sprintf("%d landed in this run; %s", v.board.landed, v.board.Counts.Words()))
 	}

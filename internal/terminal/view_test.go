@@ -33,7 +33,7 @@ func night(start time.Time) []event.Event {
 		{Type: event.SessionStarted, Lane: 2, Role: "coder", Feature: "search", Session: "s3", Message: "Search the shop by name and by maker"},
 		{Type: event.Step, Lane: 2, Feature: "search", Step: "regression", Message: "12 checks"},
 		{
-			Type: event.RunEnded, Exit: &exit, Spent: &event.Spent{Cost: 2, Tokens: 150_000}, Counts: &event.Counts{Total: 4, Passing: 3, Blocked: 1},
+			Type: event.RunEnded, Exit: &exit, Message: "out of attempts\nhint: answer it", Spent: &event.Spent{Cost: 2, Tokens: 150_000}, Counts: &event.Counts{Total: 4, Passing: 3, Blocked: 1},
 			Needs: []event.Need{{Kind: "question", Feature: "pay", Message: "Which currency?", Command: "belay steer --feature pay 'ANSWER'"}},
 		},
 	}
@@ -63,6 +63,8 @@ Needs you (1)
     $ belay steer --feature pay 'ANSWER'
 
 Finished with work left after 9m
+  Why       out of attempts
+  Hint      answer it
   Built     1 landed in this run; 3 of 4 features passing, 1 blocked
   Cost      $2.00, 150k tokens
   Report    belay report -o report.html
