@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -11,9 +12,23 @@ import (
 	"belay/internal/layout"
 )
 
-// Fill returns the user's config with the initializer's `test` and `app` keys
-// added where they are unset. All else that was proposed is dropped, and named.
-func Fill(users, proposed []byte) (filled []byte, dropped []string, err error) {
+// Proposed is the config of base with the `test` and `app` keys of an initializer's
+// files added where they are unset. All else that it set is dropped, and named.
+func (c *Config) Proposed(base, initializers fs.FS) (rules Rules, file []byte, dropped []string, err error) {
+	users, _ := fs.ReadFile(base, layout.Config) // either may be absent
+	proposed, _ := fs.ReadFile(initializers, layout.Config)
+	if file, dropped, err = fill(users, proposed); err != nil {
+		return rules, nil, nil, err
+	}
+	project, err := parse(layout.Config, file)
+	if err != nil {
+		return rules, nil, nil, err
+	}
+	all, err := sections(c.user, project)
+	return all.Rules, file, dropped, err
+}
+
+func fill(users, proposed []byte) (filled []byte, dropped []string, err error) {
 	have, err := parse(layout.Config, users)
 	if err != nil {
 		return nil, nil, err
