@@ -1,0 +1,209 @@
+package gate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/google/renameio/v2"
+
+	"belay/internal/app"
+	"belay/internal/config"
+	"belay/internal/proc"
+	"belay/internal/project"
+	"belay/internal/repo"
+	"belay/verify"
+)
+
+// usualCaches are kept between uses of a checkout where `keep` is unset.
+var usualCaches = []string{
+	"node_modules", ".venv", "venv", ".tox", "vendor", ".bundle", "target", ".gradle", "deps", "_build",
+	".pnpm-store", ".yarn/cache", ".next/cache", ".turbo",
+}
+
+// manifests decide what is in the caches: a change to one empties them.
+var manifests = []string{
+	"init.sh", "package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-*.yaml", ".npmrc", "bun.lockb", "*.lock",
+	"go.mod", "go.sum", "go.work", "requirements*.txt", "requirements*.in", "pyproject.toml", "setup.py", "setup.cfg", "Pipfile",
+	"Cargo.toml", "Gemfile", "composer.json", "mix.exs", "pom.xml", "*.gradle", "*.gradle.kts", "*.csproj", "deno.json", "*.patch",
+}
+
+// Keeps tells the ignored paths that a checkout keeps between uses.
+func Keeps(rules config.Rules) func(string) bool {
+	patterns := []string(rules.Keep)
+	if patterns == nil {
+		patterns = usualCaches
+	}
+	return func(name string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			return doublestar.MatchUnvalidated("**/"+strings.Trim(path.Clean(pattern), "/"), strings.TrimSuffix(name, "/"))
+		})
+	}
+}
+
+// bench is a checkout that no agent can write, where trees are tested.
+type bench struct {
+	*Shared
+	dir      string
+	checkout *repo.Checkout
+}
+
+func (s *Shared) newBench(n int) (*bench, error) {
+	dir := s.Project.State.Gate(n)
+	checkout, err := s.Project.Repo.Checkout(dir)
+	return &bench{Shared: s, dir: dir, checkout: checkout}, err
+}
+
+// beside names a file of the bench's that is outside its checkout.
+func (b *bench) beside(name string) string { return filepath.Join(filepath.Dir(b.dir), name) }
+
+// load makes the checkout hold code and nothing else, but for caches that still fit it.
+func (b *bench) load(ctx context.Context, base *project.Base, code string) error {
+	keep := Keeps(base.Rules)
+	if !b.cachesFit(ctx, code) {
+		keep = func(string) bool { return false }
+	}
+	if err := b.checkout.Reset(ctx, base.Commit, code, keep); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(b.beside("cached-for"), []byte(code), 0o600); err != nil {
+		return err
+	}
+	return base.CopyInto(b.dir)
+}
+
+func (b *bench) cachesFit(ctx context.Context, code string) bool {
+	last, err := os.ReadFile(b.beside("cached-for"))
+	if err != nil || string(last) == code {
+		return err == nil
+	}
+	changed, err := b.Project.Repo.Changed(ctx, string(last), code)
+	return err == nil && !slices.ContainsFunc(changed, func(name string) bool { return named(name, manifests) })
+}
+
+// dropCaches is for after a start that failed, and may have left them half made.
+func (b *bench) dropCaches() { _ = os.Remove(b.beside("cached-for")) }
+
+// named reports whether the last element of name fits one of patterns.
+func named(name string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(pattern, path.Base(name))
+		return ok
+	})
+}
+
+func (b *bench) site(rules config.Rules) app.Site {
+	return app.Site{
+		Host:   b.Host,
+		Spec:   proc.Spec{Dir: b.dir, Read: b.Project.Repo.Objects(), Cache: b.Project.State.GateCache()},
+		Config: rules.App.Config(),
+	}
+}
+
+// subject is a tree to test, and the rules to test it by.
+type subject struct {
+	base  *project.Base
+	code  string
+	rules config.Rules
+}
+
+func itself(base *project.Base) subject { return subject{base, base.Code, base.Rules} }
+
+// replay runs job on s. Its error is *app.StartError, verify.ErrNoServer, or not the code's fault.
+func (b *bench) replay(ctx context.Context, s subject, job verify.Job) ([]verify.Result, error) {
+	job.Prepare = func(ctx context.Context) error { return b.load(ctx, s.base, s.code) }
+	if err := job.Prepare(ctx); err != nil {
+		return nil, err
+	}
+	watch := &watch{bench: b}
+	job.Site, job.Started, job.Tampered = b.site(s.rules), watch.begin, watch.tampered
+	results, err := b.Runner.Replay(ctx, job)
+	switch {
+	case ctx.Err() != nil:
+		b.dropCaches()
+		return nil, context.Cause(ctx)
+	case startError(err) != nil:
+		b.dropCaches()
+		return nil, err
+	case errors.Is(err, verify.ErrNoServer):
+		return nil, err
+	case err != nil:
+		return nil, &couldNotRun{err}
+	}
+	for _, result := range results {
+		if result.Status == verify.Errored {
+			return nil, &couldNotRun{errors.New(result.Message)}
+		}
+	}
+	if len(job.Checks) == 1 && job.Test == "" && results[0].Status == verify.Passed {
+		if err := watch.altered(s.code); err != nil {
+			results[0].Status, results[0].Message = verify.Failed, err.Error()
+		}
+	}
+	return results, nil
+}
+
+// watch notices writes to tracked files after the app has started.
+type watch struct {
+	bench   *bench
+	written func() []string
+	err     error
+}
+
+func (w *watch) begin() { w.written, w.err = w.bench.checkout.Stamp() }
+
+func (w *watch) tampered() error {
+	if w.err != nil || w.written == nil {
+		return w.err
+	}
+	return tampering(w.written())
+}
+
+// altered is tampered for an app, which may rewrite a generated file as it was.
+func (w *watch) altered(code string) error {
+	if w.err != nil || w.written == nil {
+		return w.err
+	}
+	files, err := w.bench.Project.Repo.FS(code)
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(w.bench.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return tampering(slices.DeleteFunc(w.written(), func(name string) bool {
+		if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
+			return false
+		}
+		want, _ := fs.ReadFile(files, name)
+		got, _ := root.ReadFile(name)
+		return bytes.Equal(want, got)
+	}))
+}
+
+func tampering(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return fmt.Errorf("tracked files were written while the check ran:\n%sA check must leave the code alone. Write data to $BELAY_DATA_DIR or $TMPDIR, and add generated files to .gitignore", bullets(paths))
+}
+
+func startError(err error) *app.StartError {
+	var start *app.StartError
+	errors.As(err, &start)
+	return start
+}
+
+func describe(start *app.StartError) string {
+	return strings.TrimSpace(start.Message + "\n" + start.Output)
+}
