@@ -1,0 +1,88 @@
+package initializer
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"strings"
+
+	"belay/agent"
+	"belay/handoff"
+	"belay/internal/lane"
+)
+
+const featuresSchema = `{"type":"object","properties":{"features":{"type":"array","items":{"type":"object","properties":{` +
+	`"id":{"type":"string","description":"short and unique, such as cart-total"},` +
+	`"category":{"type":"string"},` +
+	`"description":{"type":"string","description":"one sentence: what a user can do"},` +
+	`"steps":{"type":"array","items":{"type":"string"},"description":"what a user does, and what they then see"},` +
+	`"priority":{"type":"number","description":"lowest is built first"},` +
+	`"depends_on":{"type":"array","items":{"type":"string"},"description":"ids from this batch or an earlier one"},` +
+	`"proof":{"type":"string","enum":["human"],"description":"only where no automated check could prove it"}},` +
+	`"required":["description","steps"]}}},"required":["features"]}`
+
+// addFeatures appends to the list in the lane, which is where the gate reads a
+// plan: it thus outlives a session that is cut off, and the agent can correct it.
+func addFeatures(desk lane.Desk) agent.Tool {
+	return agent.Tool{
+		Name:        "add_features",
+		Description: "Add a batch of up to about 25 features to the list. Call it again for each further batch. A batch with a fault adds nothing.",
+		Schema:      json.RawMessage(featuresSchema),
+		Run: func(_ context.Context, arguments json.RawMessage) (agent.Output, error) {
+			text, err := add(desk, arguments)
+			if err != nil {
+				return agent.Output{Text: "Nothing was added. " + err.Error(), Failed: true}, nil
+			}
+			return agent.Output{Text: text}, nil
+		},
+	}
+}
+
+func add(desk lane.Desk, arguments json.RawMessage) (string, error) {
+	features, err := handoff.ParseFeatures(arguments)
+	if err != nil {
+		return "", err
+	}
+	for i := range features {
+		features[i].Done = false
+	}
+	root, err := os.OpenRoot(desk.Dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	plan, err := desk.Project.OpenPlan(root.FS())
+	if err != nil {
+		return "", err
+	}
+	added, err := plan.Add(features)
+	if err != nil {
+		return "", err
+	}
+	changes, err := plan.Changes()
+	if err != nil {
+		return "", err
+	}
+	if list := plan.ListPath(); changes[list] != nil {
+		if err := replace(root, list, changes[list]); err != nil {
+			return "", err
+		}
+	}
+	ids := make([]string, len(added))
+	for i, feature := range added {
+		ids[i] = feature.ID
+	}
+	return fmt.Sprintf("Added %s. %s now has %d features.", strings.Join(ids, ", "), plan.ListPath(), plan.Counts().Total), nil
+}
+
+func replace(root *os.Root, name string, data []byte) error {
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	if err := root.WriteFile(name+".new", data, 0o644); err != nil {
+		return err
+	}
+	return root.Rename(name+".new", name)
+}

@@ -1,0 +1,92 @@
+// Package initializer sets up the session that turns a spec into a feature
+// list, init.sh and a scaffold, or plans more features for a living project.
+package initializer
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"belay/agent"
+	"belay/internal/gate"
+	"belay/internal/lane"
+	"belay/internal/project"
+)
+
+// longestInline is how much of a request or a spec's diff goes into the briefing.
+const longestInline = 8000
+
+// task fills the prompt that ends the briefing.
+type task struct {
+	// Scaffold asks for init.sh and the settings; HasList says that features are planned already.
+	Scaffold, HasList, NeedsServer bool
+	List, Spec                     string
+	// Request is what the user wants added, and SpecDiff how the spec has changed.
+	Request, SpecDiff string
+}
+
+// Assign gives an initializer's session its prompts, briefing and tools.
+func Assign(ctx context.Context, desk lane.Desk) (assignment lane.Assignment, err error) {
+	job, base := desk.Job, desk.Base
+	t := task{
+		Scaffold: job.Kind == gate.Setup, HasList: base.Plan.Counts().Total > 0, NeedsServer: job.NeedsServer,
+		List: base.Plan.ListPath(), Spec: job.Spec,
+	}
+	if t.Request, err = inline(desk, "request.md", job.Task); err != nil {
+		return assignment, err
+	}
+	if t.HasList && job.Spec != "" {
+		if t.SpecDiff, err = inline(desk, "spec.diff", specDiff(ctx, desk)); err != nil {
+			return assignment, err
+		}
+	}
+	if assignment.Instructions, err = base.Prompts.Render("initializer.md", struct{ Outside, Scaffold bool }{desk.Outside, t.Scaffold}); err != nil {
+		return assignment, err
+	}
+	if desk.Briefing.Task, err = base.Prompts.Render("plan.md", t); err != nil {
+		return assignment, err
+	}
+	assignment.Title = title(t)
+	assignment.Goal = project.Clip(desk.Briefing.Task, 6000)
+	assignment.Briefing = base.Plan.Brief(desk.Briefing)
+	assignment.Tools = []agent.Tool{addFeatures(desk), desk.Probe.Browser()}
+	return assignment, nil
+}
+
+func title(t task) string {
+	switch {
+	case t.Request != "":
+		return "plan: " + project.Line(t.Request, 100)
+	case t.Spec != "":
+		return "plan " + t.Spec
+	default:
+		return "learn how the project starts and tests"
+	}
+}
+
+// inline is text itself, or its start and the path of a file that holds all of it.
+func inline(desk lane.Desk, name, text string) (string, error) {
+	if len(text) <= longestInline {
+		return text, nil
+	}
+	path := filepath.Join(desk.Data, name)
+	start := strings.ToValidUTF8(text[:longestInline], "")
+	return fmt.Sprintf("%s\n[This is only the start: read all %d bytes in %s]", start, len(text), path), os.WriteFile(path, []byte(text), 0o600)
+}
+
+// specDiff is "" where the spec that was planned is no longer at hand, as in a shallow clone.
+func specDiff(ctx context.Context, desk lane.Desk) string {
+	repo, path := desk.Project.Repo, desk.Job.Spec
+	planned, err := repo.Blob(desk.Base.Plan.Facts().SpecHash)
+	if err != nil {
+		return ""
+	}
+	before, err := repo.Edit(ctx, desk.Base.Tree, map[string][]byte{path: planned})
+	if err != nil {
+		return ""
+	}
+	diff, _ := repo.Diff(ctx, before, desk.Base.Tree, path)
+	return diff
+}
