@@ -1,0 +1,50 @@
+package supervisor
+
+import (
+	"context"
+	"slices"
+
+	"belay/handoff"
+	"belay/internal/event"
+	"belay/internal/gate"
+	"belay/internal/project"
+)
+
+func (r *run) summarize(ctx context.Context) Summary {
+	summary := Summary{Added: r.added}
+	tip, err := r.project.Tip(ctx)
+	if err != nil {
+		return summary // the run has ended with this error already
+	}
+	summary.Counts = new(tip.Plan.Counts())
+	if r.broken.code == tip.Code {
+		summary.Unfinished = true
+		message := "the branch is broken, so nothing is built on it: " + project.Line(r.broken.problem, 400)
+		if tried := r.tries[taskKey{kind: gate.Repair}]; tried.reason != "" {
+			message += "; the last repair: " + project.Line(tried.reason, 300)
+		}
+		summary.Needs = append(summary.Needs, event.Need{Kind: "blocked", Message: message, Command: "belay verify"})
+	}
+	unaudited := 0
+	for _, item := range r.scope(tip) {
+		unfinished := item.State == handoff.Failing || item.State == handoff.Blocked || item.Evidence.Revert
+		summary.Unfinished = summary.Unfinished || unfinished && !r.PlanOnly
+		if tried := r.tries[taskKey{gate.Revert, item.ID}]; tried.gaveUp {
+			summary.Needs = append(summary.Needs, event.Need{Kind: "blocked", Feature: item.ID, Message: "its code could not be removed: " + project.Line(tried.reason, 400), Command: "belay run"})
+		}
+		if tried := r.tries[taskKey{gate.Audit, item.ID}]; tried.gaveUp {
+			unaudited++
+			summary.Needs = append(summary.Needs, event.Need{Kind: "accept", Feature: item.ID, Message: "the audit found no check for it: " + project.Line(tried.reason, 400), Command: "belay accept " + event.ShellWord(item.ID)})
+		}
+	}
+	summary.Needs = slices.Concat(summary.Needs, tip.Plan.Needs())
+	if branch := r.project.Branch; branch.Diverted() {
+		summary.Needs = append(summary.Needs, event.Need{
+			Kind: "branch", Message: "the work is in the branch " + branch.Name() + ": " + branch.Reason(), Command: "git merge " + event.ShellWord(branch.Name()),
+		})
+	}
+	if r.project.Config.Audit {
+		r.project.Notice("audit: %d of %s true, %d false, %d not settled", r.claimsTrue, event.Plural(r.claims+unaudited, "claim"), r.claims-r.claimsTrue, unaudited)
+	}
+	return summary
+}
