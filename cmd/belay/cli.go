@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"belay/internal/config"
 	"belay/internal/problem"
+	"belay/internal/repo"
 	"belay/internal/state"
 )
 
@@ -41,13 +43,59 @@ func (c *cli) enter() (err error) {
 }
 
 func (c *cli) config(cmd *cobra.Command) (*config.Config, error) {
-	return config.Load(c.dir, cmd.Flags())
+	cfg, err := config.Load(c.dir, cmd.Flags())
+	if err != nil || cfg.Features == "" {
+		return cfg, err
+	}
+	list := c.locate(cfg.Features)
+	if resolved, err := filepath.EvalSymlinks(filepath.Dir(list)); err == nil {
+		list = filepath.Join(resolved, filepath.Base(list))
+	}
+	relative, err := filepath.Rel(c.dir, list)
+	if err != nil || !filepath.IsLocal(relative) {
+		return nil, problem.New(cfg.Features+" is outside the project, "+c.dir, "move it there, or name its project with -C")
+	}
+	cfg.Features = filepath.ToSlash(relative)
+	return cfg, nil
+}
+
+// locate makes a path absolute: in the project, or else where belay was started.
+func (c *cli) locate(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	for _, dir := range []string{c.dir, c.origin} {
+		if _, err := os.Stat(filepath.Join(dir, path)); err == nil {
+			return filepath.Join(dir, path)
+		}
+	}
+	return filepath.Join(c.dir, path)
 }
 
 func (c *cli) state() (state.Dir, error) { return state.For(c.dir) }
 
 // project is the files that tell where the project stands.
-func (c *cli) project(*config.Config) (fs.FS, error) { return os.DirFS(c.dir), nil }
+func (c *cli) project(cfg *config.Config) (fs.FS, error) {
+	files, _, err := c.projectAt(cfg)
+	return files, err
+}
+
+// projectAt is the user's own files, or a branch's where the work lands elsewhere.
+func (c *cli) projectAt(cfg *config.Config) (files fs.FS, revision string, err error) {
+	r, err := repo.Open(c.dir)
+	if err == nil {
+		revision, err = r.Elsewhere(context.Background(), cfg.Branch)
+	}
+	if err != nil || revision == "" { // reading needs no repository
+		return os.DirFS(c.dir), "HEAD", nil
+	}
+	commit, err := r.Resolve(revision)
+	if err != nil {
+		return nil, "", err
+	}
+	files, err = r.FS(commit)
+	return files, revision, err
+}
 
 func (c *cli) printJSON(value any) error {
 	encoder := json.NewEncoder(c.stdout)

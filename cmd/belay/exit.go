@@ -5,9 +5,12 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"syscall"
 
+	"belay/internal/budget"
 	"belay/internal/llm"
 	"belay/internal/problem"
+	"belay/supervisor"
 )
 
 const (
@@ -31,6 +34,8 @@ func codeOf(ctx context.Context, err error) int {
 		return 0
 	case errors.As(err, &code):
 		return int(code)
+	case errors.Is(err, budget.ErrLimit), errors.Is(err, supervisor.ErrStopped):
+		return exitLimit
 	case ctx.Err() != nil:
 		return exitInterrupted
 	case problem.Is(err):
@@ -42,4 +47,11 @@ func codeOf(ctx context.Context, err error) int {
 	}
 }
 
-func safe(text string) string { return strings.ToValidUTF8(text, "?") }
+// explain adds the next step to an error from the system, which knows none.
+func explain(err error) string {
+	text := strings.TrimSpace(err.Error())
+	if errors.Is(err, syscall.ENOSPC) && !strings.Contains(text, "hint:") {
+		text += "\nhint: the disk is full; free some space, then run again"
+	}
+	return text
+}

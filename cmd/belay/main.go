@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
+
+	"belay/internal/terminal"
 )
 
 func main() {
@@ -16,11 +17,14 @@ func main() {
 	// The first signal stops belay in good order; the second is left to end it at once.
 	context.AfterFunc(ctx, stop)
 
+	// A closed pipe must not kill a run: with SIGPIPE caught, the write just fails.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
 	cli := &cli{stdout: os.Stdout, stderr: os.Stderr}
 	err := newRootCommand(cli).ExecuteContext(ctx)
 	var silent exitCode
 	if err != nil && !errors.As(err, &silent) && ctx.Err() == nil {
-		fmt.Fprintln(os.Stderr, "belay:", strings.TrimSpace(safe(err.Error())))
+		fmt.Fprintln(os.Stderr, "belay:", terminal.Safe(explain(err)))
 	}
 	os.Exit(codeOf(ctx, err))
 }

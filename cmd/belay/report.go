@@ -95,9 +95,6 @@ func (c *cli) reportSource(cmd *cobra.Command) (*report.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	open := func() (fs.FS, string, error) {
-		files, err := c.project(cfg)
-		return files, cmp.Or(cfg.Branch, "HEAD"), err
-	}
+	open := func() (fs.FS, string, error) { return c.projectAt(cfg) }
 	return &report.Source{Dir: c.dir, Open: open, List: cfg.Features, State: dir}, nil
 }

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+
+	"belay/agent"
+	"belay/internal/budget"
+	"belay/internal/loop"
+	"belay/internal/mcp"
+	"belay/internal/outside"
+	"belay/internal/problem"
+	"belay/internal/project"
+	"belay/internal/provider"
+	"belay/internal/recall"
+)
+
+const builtin = "builtin"
+
+// agents makes the run's agent when it is first needed.
+type agents struct {
+	project *project.Project
+	meter   *budget.Meter
+	pool    *provider.Pool
+	model   string
+	agent   func() (agent.Agent, error)
+	closers []func() error
+}
+
+func newAgents(p *project.Project, meter *budget.Meter, recordings map[string][]byte) *agents {
+	cfg := p.Config
+	a := &agents{project: p, meter: meter, model: cfg.Model}
+	a.pool = provider.New(provider.Options{
+		BaseURL: cfg.BaseURL, API: cfg.API, Window: cfg.ContextWindow, Stall: cfg.StallTimeout, Record: cfg.Record,
+		Recordings: recordings, Meter: meter, Mask: p.Guard.Mask, Emit: p.Emit, Getenv: os.Getenv,
+	})
+	a.closers = []func() error{a.pool.Close}
+	a.agent = sync.OnceValues(a.builtin)
+	if cfg.Agent != builtin {
+		a.agent = sync.OnceValues(a.outside)
+	}
+	return a
+}
+
+// checkAgent finds a missing model, key, price or program, and uses neither network nor disk.
+func checkAgent(p *project.Project, recordings map[string][]byte) error {
+	meter, err := budget.Open("", limitsOf(p.Config), pricesOf(p.Config), nil)
+	if err != nil {
+		return err
+	}
+	a := newAgents(p, meter, recordings)
+	defer a.close()
+	_, err = a.agent()
+	return err
+}
+
+func (a *agents) outside() (agent.Agent, error) {
+	p, cfg := a.project, a.project.Config
+	return outside.New(outside.Options{
+		Name: cfg.Agent, Model: cfg.Model, BaseURL: cfg.BaseURL, Host: cfg.Host(p.Dir, p.State), Read: a.objects(),
+		Cache: p.State.LaneCache(), Stall: cfg.StallTimeout, Meter: a.meter, Mask: p.Guard.Mask, Emit: p.Emit,
+	})
+}
+
+func (a *agents) builtin() (agent.Agent, error) {
+	p, cfg := a.project, a.project.Config
+	if cfg.BaseURL == "" {
+		a.model = cmp.Or(a.model, provider.DefaultModel(os.Getenv))
+	}
+	if a.model == "" {
+		return nil, problem.New("no model is set", "set ANTHROPIC_API_KEY or OPENAI_API_KEY; or pass --model, with --base-url for your own server; "+
+			"or --agent codex, claude, opencode or pi. `belay demo` needs none of these")
+	}
+	for _, name := range []string{a.model, cfg.ReviewModel, cfg.ScoutModel, cfg.EscalateModel} {
+		if _, err := a.pool.Model(cmp.Or(name, a.model)); err != nil {
+			return nil, err
+		}
+	}
+	search := recall.Options{Sessions: p.State.Sessions(), Cache: p.State.Path("recall"), Model: cfg.EmbeddingModel, Mask: p.Guard.Mask}
+	if cfg.EmbeddingModel != "" {
+		var err error
+		if search.Embed, err = a.pool.Embedder(cfg.EmbeddingModel); err != nil {
+			return nil, err
+		}
+	}
+	servers := map[string]mcp.Server{}
+	for name, server := range cfg.MCP {
+		servers[name] = mcp.Server(server)
+	}
+	host, index, hub := cfg.Host(p.Dir, p.State), recall.New(search), mcp.New(servers, p.Emit)
+	hub.Host, hub.Dir = host, p.Dir
+	a.closers = append(a.closers, index.Close, hub.Close)
+	return loop.New(loop.Options{
+		Models: a.pool.Model, Model: a.model, ScoutModel: cfg.ScoutModel, ProviderFold: cfg.Fold == "provider",
+		Host: host, Read: a.objects(), Cache: p.State.LaneCache(), Mask: p.Guard.Mask, Emit: p.Emit,
+		Recall: index.Search, Extra: hub.Tools,
+	}), nil
+}
+
+func (a *agents) objects() []string {
+	if a.project.Repo == nil {
+		return nil
+	}
+	return a.project.Repo.Objects()
+}
+
+// window is 0 where it is not known.
+func (a *agents) window(ctx context.Context, name string) int {
+	if _, err := a.agent(); err != nil || a.project.Config.Agent != builtin {
+		return 0
+	}
+	model, err := a.pool.Model(cmp.Or(name, a.model))
+	if err != nil {
+		return 0
+	}
+	return model.Info(ctx).Window
+}
+
+func (a *agents) close() {
+	for _, closer := range a.closers {
+		if err := closer(); err != nil {
+			a.project.Warn("%v", err)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"belay/internal/config"
+	"belay/internal/proc"
+	"belay/internal/provider"
+	"belay/internal/terminal"
+	"belay/verify"
+)
+
+// diagnosis is one line of `belay doctor`.
+type diagnosis struct {
+	Name string `json:"name"`
+	// Status is ok, warning or missing. Only missing stops a run.
+	Status  string `json:"status"`
+	Message string `json:"message"`
+}
+
+func newDoctorCommand(cli *cli) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what this machine lacks, and what its sandbox stops",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			sandbox, found := proc.Support(), cli.diagnose(cmd)
+			var outcome error
+			for _, d := range found {
+				if d.Status == "missing" {
+					outcome = exitCode(exitError)
+				}
+			}
+			if cli.json {
+				return cmp.Or(cli.printJSON(map[string]any{
+					"ok": outcome == nil, "checks": found,
+					"sandbox": map[string]any{"available": sandbox.Available, "stops": sandbox.Stops, "does_not_stop": sandbox.DoesNotStop},
+				}), outcome)
+			}
+			for _, d := range found {
+				fmt.Fprintf(cli.stdout, "%-8s %-8s %s\n", d.Status, d.Name, strings.ReplaceAll(terminal.Safe(d.Message), "\n", "\n"+strings.Repeat(" ", 18)))
+			}
+			if sandbox.Available {
+				fmt.Fprintf(cli.stdout, "\nThe sandbox stops:\n  %s\nIt does not stop:\n  %s\n", strings.Join(sandbox.Stops, "\n  "), strings.Join(sandbox.DoesNotStop, "\n  "))
+			}
+			return outcome
+		},
+	}
+	config.AddFlags(command.Flags(), "model", "base-url", "api", "agent", "features", "sandbox")
+	return command
+}
+
+func (c *cli) diagnose(cmd *cobra.Command) (found []diagnosis) {
+	add := func(name, message string, err error, otherwise string) {
+		if err != nil {
+			found = append(found, diagnosis{name, otherwise, err.Error()})
+		} else {
+			found = append(found, diagnosis{name, "ok", message})
+		}
+	}
+	for _, program := range []string{"git", "bash"} {
+		path, err := exec.LookPath(program)
+		if err != nil {
+			err = fmt.Errorf("not on PATH\nhint: install it, for example with `sudo apt-get install %s`", program)
+		}
+		add(program, path, err, "missing")
+	}
+	browser, err := verify.FindBrowser()
+	add("browser", browser, err, "missing")
+
+	cfg, err := c.config(cmd)
+	add("config", "valid", err, "missing")
+	if err != nil {
+		return found
+	}
+	switch sandbox := proc.Support(); {
+	case !cfg.Sandbox:
+		found = append(found, diagnosis{"sandbox", "warning", "off: what a model writes runs with all your rights"})
+	case !sandbox.Available:
+		add("sandbox", "", errNoSandbox, "missing")
+	default:
+		add("sandbox", sandbox.Name, nil, "")
+	}
+	p, err := c.newProject(cfg)
+	if err != nil {
+		add("project", "", err, "warning")
+		return found
+	}
+	inputs, err := p.Preflight(os.DirFS(c.dir))
+	standing := "no feature list yet"
+	if err == nil && inputs.Plan.HasList() {
+		standing = inputs.Plan.Counts().Words()
+	}
+	add("project", standing, err, "missing")
+	add("state", string(p.State), nil, "")
+	// The demo and verify need no model, so its lack is no failure.
+	add("agent", strings.TrimSpace(cfg.Agent+" "+cmp.Or(cfg.Model, provider.DefaultModel(os.Getenv))), checkAgent(p, nil), "warning")
+	return found
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"belay/internal/config"
+	"belay/internal/event"
+	"belay/internal/inbox"
+	"belay/internal/project"
+	"belay/internal/repo"
+	"belay/internal/state"
+	"belay/internal/terminal"
+)
+
+// newRequestCommand is a command that changes the records of one feature.
+func newRequestCommand(cli *cli, kind inbox.Kind, short, revertHelp string) *cobra.Command {
+	request := inbox.Request{Kind: kind}
+	command := &cobra.Command{
+		Use:   string(kind) + " ID",
+		Short: short,
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request.Feature = args[0]
+			return cli.ask(cmd, request)
+		},
+	}
+	if revertHelp != "" {
+		command.Flags().BoolVar(&request.Revert, "revert", false, revertHelp)
+	}
+	config.AddFlags(command.Flags(), "features", "branch")
+	return command
+}
+
+// ask carries out a request: at once, or through the run that holds the project.
+func (c *cli) ask(cmd *cobra.Command, request inbox.Request) error {
+	cfg, err := c.config(cmd)
+	if err != nil {
+		return err
+	}
+	p, err := c.newProject(cfg)
+	if err != nil {
+		return err
+	}
+	p.Emit = c.warnings
+	request.Time, request.Text = time.Now().UTC(), p.Guard.Mask(request.Text)
+	files, err := c.project(cfg)
+	if err != nil {
+		return err
+	}
+	plan, err := p.OpenPlan(files)
+	if err != nil {
+		return err
+	}
+	if err := project.Apply(plan, request); err != nil {
+		return err
+	}
+	queued := false
+	if _, err = repo.Open(c.dir); errors.Is(err, repo.ErrNotRepository) && !p.State.Busy() {
+		changes, err := plan.Changes()
+		if err != nil {
+			return err
+		}
+		for _, path := range project.Retired(request) {
+			changes[path] = nil
+		}
+		if err := project.WriteFiles(c.dir, changes); err != nil {
+			return err
+		}
+	} else if queued, err = obey(cmd.Context(), p, request); err != nil {
+		return err
+	}
+	item, _ := plan.Item(request.Feature)
+	if c.json {
+		return c.printJSON(struct {
+			Feature string `json:"feature,omitempty"`
+			State   string `json:"state,omitempty"`
+			Queued  bool   `json:"queued"`
+		}{item.ID, string(item.State), queued})
+	}
+	text := "Noted: every session from now on is told."
+	if item.ID != "" {
+		text = fmt.Sprintf("Feature %s is now %s.", item.ID, item.State)
+	}
+	if item.Evidence.Revert {
+		text += " The next run removes its code."
+	}
+	_, err = fmt.Fprintln(c.stdout, terminal.Safe(text))
+	return err
+}
+
+func obey(ctx context.Context, p *project.Project, request inbox.Request) (queued bool, err error) {
+	err = p.Open(ctx)
+	if errors.Is(err, state.ErrBusy) {
+		taken, err := inbox.Post(p.State, request)
+		if err == nil {
+			waitFor(ctx, 3*time.Second, taken) // so that a `status` right after shows it
+		}
+		return true, err
+	}
+	if err != nil {
+		return false, err
+	}
+	defer p.Close()
+	if err := p.CommitInputs(ctx, ""); err != nil {
+		return false, err
+	}
+	return false, p.Obey(ctx, request)
+}
+
+func waitFor(ctx context.Context, longest time.Duration, done func() bool) bool {
+	for deadline := time.Now().Add(longest); !done(); time.Sleep(25 * time.Millisecond) {
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+// warnings is the Sink of a command that is no run.
+func (c *cli) warnings(e event.Event) {
+	if e.Type == event.Warning || e.Type == event.Notice {
+		fmt.Fprintln(os.Stderr, "belay:", terminal.Safe(e.Message))
+	}
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync/atomic"
+
+	"belay/internal/event"
+	"belay/internal/notify"
+	"belay/internal/project"
+	"belay/internal/state"
+	"belay/internal/terminal"
+	"belay/supervisor"
+)
+
+// views are all that watch a run's events.
+type views struct {
+	emit     event.Sink
+	terminal *terminal.View
+	notifier *notify.Notifier
+	stored   atomic.Pointer[event.Store]
+}
+
+func (c *cli) newViews(p *project.Project, asJSON bool) (*views, error) {
+	var targets []notify.Target
+	for _, target := range p.Config.Notify {
+		targets = append(targets, notify.Target(target))
+		if err := notify.Target(target).Validate(); err != nil {
+			return nil, err
+		}
+	}
+	v := &views{terminal: terminal.New(c.stderr, os.Getenv)}
+	v.terminal.Verbose = p.Config.Verbose
+	v.notifier = notify.New(targets, c.dir, func(text string) { v.emit(event.Event{Type: event.Warning, Message: text}) })
+	sinks := []event.Sink{v.terminal.Show, v.notifier.Send, func(e event.Event) {
+		if store := v.stored.Load(); store != nil {
+			store.Write(e)
+		}
+	}}
+	if asJSON {
+		sinks = append(sinks, terminal.JSON(c.stdout))
+	}
+	v.emit = event.NewStream(p.Guard.Mask, sinks...)
+	return v, nil
+}
+
+// store keeps the events from now on, for the report.
+func (v *views) store(dir state.Dir) {
+	store, err := event.OpenStore(dir.Runs())
+	if err != nil {
+		v.emit(event.Event{Type: event.Warning, Message: "this run's events are not stored: " + err.Error()})
+		return
+	}
+	v.stored.Store(store)
+}
+
+// end shows the closing summary, and returns the exit code as an error.
+func (v *views) end(ctx context.Context, summary supervisor.Summary, spent event.Spent, err error) error {
+	code := codeOf(ctx, err)
+	if err == nil && summary.Unfinished {
+		code = exitBlocked
+	}
+	e := event.Event{Type: event.RunEnded, Exit: &code, Counts: summary.Counts, Spent: &spent, Needs: summary.Needs}
+	if err != nil && code != exitInterrupted {
+		e.Message = explain(err)
+	}
+	v.emit(e)
+	if code == 0 {
+		return nil
+	}
+	return exitCode(code)
+}
+
+func (v *views) close() {
+	v.notifier.Close()
+	if store := v.stored.Load(); store != nil {
+		if err := store.Close(); err != nil && !errors.Is(err, os.ErrClosed) {
+			v.terminal.Show(event.Event{Type: event.Warning, Message: "some events were not stored: " + err.Error()})
+		}
+	}
+	v.terminal.Close()
+}
