@@ -4,6 +4,9 @@ run:
 linters:
   default: standard
   enable: [errorlint, misspell, unconvert]
+  settings:
+    staticcheck:
+      dot-import-whitelist: [belay/test/harness]
   exclusions:
     presets: [std-error-handling]
 formatters:
