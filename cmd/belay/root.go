@@ -48,6 +48,7 @@ Start with "belay demo", which needs no key, or "belay run spec.md".`,
 	root.AddCommand(newRewindCommand(cli))
 	root.AddCommand(newUpCommand(cli))
 	root.AddCommand(newDoctorCommand(cli))
+	root.AddCommand(newExportCommand(cli))
 	root.AddCommand(newLogCommand(cli))
 	root.AddCommand(newReportCommand(cli))
 	root.AddCommand(newServeCommand(cli))
