@@ -53,6 +53,7 @@ Start with "belay demo", which needs no key, or "belay run spec.md".`,
 	root.AddCommand(newReportCommand(cli))
 	root.AddCommand(newServeCommand(cli))
 	root.AddCommand(newStatusCommand(cli))
+	root.AddCommand(newVerifyCommand(cli))
 
 	for _, command := range root.Commands() {
 		wrapArgs(command)
