@@ -1,0 +1,9 @@
+- use: {flow: sign-in, with: {user: ada}}
+- as: bob
+- use: {flow: sign-in, with: {user: bob}}
+- fill: {label: New card, value: "paint ${unique}"}
+- press: Enter
+- as: default
+- click: {role: checkbox, within: {role: listitem, text: "paint ${unique} by bob"}}
+- as: bob
+- expect: {role: checkbox, within: {role: listitem, text: "paint ${unique}"}, checked: true}

@@ -1,0 +1,10 @@
+- goto: /
+- expect: {role: button, name: Sign in, enabled: false}
+- fill: {label: Name, value: ada}
+- press: Enter
+- expect: {role: alert, contains: Wrong password}
+- http: {url: /api/cards, status: 401}
+- use: {flow: sign-in, with: {user: ada}}
+- reload: page
+- expect: Signed in as ada
+- http: {url: "http://localhost:${PORT_API}/api/session", contains: ada}

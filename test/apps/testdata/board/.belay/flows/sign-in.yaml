@@ -1,0 +1,5 @@
+- goto: /
+- fill: {label: Name, value: "${user}"}
+- fill: {label: Password, value: secret}
+- click: {role: button, name: Sign in}
+- expect: {role: heading, name: "Signed in as ${user}"}

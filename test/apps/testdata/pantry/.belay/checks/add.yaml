@@ -1,0 +1,10 @@
+- use: sign-in
+- expect: {role: button, name: Add, enabled: false}
+- press: Control+K
+- expect: {placeholder: Add an item, focused: true}
+- fill: {placeholder: Add an item, value: "<b>tea</b>"}
+- click: {role: button, name: Add}
+- expect: {css: li span, equals: "<b>tea</b>"}
+- expect: {placeholder: Add an item, value: ""}
+- expect: {role: listitem, count: 1}
+- screenshot: one item

@@ -1,0 +1,6 @@
+- use: two-items
+- drag: {from: {text: eggs}, to: {text: milk}}
+- expect: {role: listitem, nth: 0, contains: eggs}
+- dblclick: milk
+- dialog: {value: oat milk}
+- expect: {role: listitem, nth: -1, contains: oat milk}

@@ -1,0 +1,8 @@
+- use: two-items
+- click: {role: checkbox, within: {role: listitem, text: milk}}
+- expect: {testid: left, equals: 1 left}
+- reload: page
+- expect: {role: checkbox, nth: 0, checked: true}
+- expect: {text: milk, style: {text-decoration-line: line-through}}
+- select: {label: Show, value: Still to buy}
+- expect: {role: listitem, count: 1, contains: eggs}

@@ -1,0 +1,9 @@
+- use: two-items
+- hover: {text: eggs}
+- dialog: dismiss
+- click: {role: button, name: Delete}
+- hover: {text: milk}
+- click: {role: button, name: Delete}
+- dialog: {accept: true, contains: "Delete milk?"}
+- http: {url: /api/items, not_contains: milk, contains: eggs}
+- expect: {testid: left, equals: 1 left}

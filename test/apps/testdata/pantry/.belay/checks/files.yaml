@@ -1,0 +1,6 @@
+- use: sign-in
+- expect: 0 left
+- upload: {label: Import, file: list.txt}
+- expect: {role: listitem, count: 2}
+- download: {role: link, name: Export, filename: pantry.txt, contains: beans, save: file}
+- run: cmp list.txt "${file}"

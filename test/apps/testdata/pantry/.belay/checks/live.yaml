@@ -1,0 +1,8 @@
+- as: ada
+- use: sign-in
+- expect: 0 left
+- as: bob
+- use: sign-in
+- use: {flow: add, with: {title: jam}}
+- as: ada
+- expect: {role: listitem, contains: jam}

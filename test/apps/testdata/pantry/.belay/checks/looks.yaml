@@ -1,0 +1,8 @@
+- emulate: {time: "2030-01-31T20:00:00Z", timezone: Asia/Tokyo, color_scheme: dark}
+- goto: /about
+- expect: February 1, 2030
+- expect: {css: body, style: {background-color: black}}
+- expect: {role: button, name: Menu, count: 0}
+- viewport: 375x667
+- expect: {role: button, name: Menu}
+- expect: {js: "document.documentElement.scrollWidth <= 375"}

@@ -1,0 +1,10 @@
+- emulate: {hold: /api/items}
+- use: sign-in
+- expect: {role: status, contains: Loading}
+- emulate: {release: /api/items}
+- expect: 0 left
+- expect: {role: status, count: 0}
+- emulate: {fail: {url: /api/items, method: POST, status: 500}}
+- fill: {placeholder: Add an item, value: tea}
+- press: Enter
+- expect: {role: alert, contains: went wrong}

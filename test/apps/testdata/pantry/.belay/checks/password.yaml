@@ -1,0 +1,4 @@
+- use: {flow: sign-in, with: {password: guess}}
+- expect: {role: alert, contains: wrong password}
+- expect: {label: Password, attr: {type: password}}
+- http: {url: /api/items, status: 401}

@@ -1,0 +1,6 @@
+- http: {url: /api/session, json: {household: "a${unique}", password: secret}}
+- http: {url: /api/items, json: {title: "gift ${unique}"}, status: 201}
+- as: stranger
+- http: {url: /api/session, json: {household: "b${unique}", password: secret}}
+- goto: /
+- expect: {role: listitem, count: 0}

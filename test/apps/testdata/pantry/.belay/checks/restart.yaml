@@ -1,0 +1,5 @@
+- use: sign-in
+- use: {flow: add, with: {title: salt}}
+- restart: app
+- reload: page
+- expect: {role: listitem, contains: salt}

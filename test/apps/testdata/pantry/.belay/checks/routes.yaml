@@ -1,0 +1,9 @@
+- goto: /
+- click: {role: link, name: About}
+- expect: {url: /about, title: About Pantry}
+- back: page
+- expect: {url: /, role: button, name: Sign in}
+- forward: page
+- click: {role: link, name: Help}
+- expect: {role: heading, name: How to shop}
+- goto: {url: /nowhere.html, status: 404}

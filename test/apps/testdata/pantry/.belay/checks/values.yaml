@@ -1,0 +1,11 @@
+- http: {url: /api/session, json: {household: "${unique}", password: secret}}
+- http: {url: /api/items, json: {title: "it's \"$(ripe)\""}, status: 201, save: {title: title, id: $.id}}
+- http: {url: /api/items, contains: '"id":${id}'}
+- goto: /
+- expect: {css: li span, equals: "${title}", save: shown}
+- expect: {js: "document.querySelector('li span').textContent === '${shown}'"}
+- run: {command: "echo '${shown}' $BELAY_APP_URL ${unique}", equals: "${title} ${BELAY_APP_URL} ${unique}"}
+- save: {home: url}
+- expect: {role: link, name: About, save: {about: attr.href}}
+- goto: "${about}"
+- expect: {url: "${home}about", exact: true}

@@ -1,0 +1,12 @@
+- goto: /about
+- click: {role: button, name: More portions}
+- expect: {css: output, equals: 3}
+- click: {role: button, name: Show a tip}
+- expect: Buy in season
+- drag: {role: slider, by: {x: 200, y: 0}}
+- expect: {label: Budget, value: 100}
+- click: Copy link
+- expect: {js: "navigator.clipboard.readText().then(text => text.endsWith('/about'))"}
+- fill: {label: Notes, value: no nuts}
+- reload: page
+- expect: {role: textbox, name: Notes, equals: no nuts}

@@ -1,0 +1,3 @@
+- fill: {placeholder: Add an item, value: "${title}"}
+- click: {role: button, name: Add}
+- expect: {role: listitem, text: "${title}"}

@@ -1,0 +1,3 @@
+- use: sign-in
+- use: {flow: add, with: {title: milk}}
+- use: {flow: add, with: {title: eggs}}

@@ -1,0 +1,5 @@
+- use: three
+- expect: {css: "#todo-list li", count: 3}
+- expect: {css: "#todo-list li", nth: 2, contains: tea}
+- expect: {placeholder: "What needs to be done?", value: ""}
+- expect: {css: "#todo-count", contains: 3 items left}

@@ -1,0 +1,5 @@
+- goto: /
+- fill: {placeholder: "What needs to be done?", value: "   "}
+- press: Enter
+- use: {flow: add, with: {title: milk}}
+- expect: {css: "#todo-list li", count: 1}

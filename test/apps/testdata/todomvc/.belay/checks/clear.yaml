@@ -1,0 +1,5 @@
+- use: three
+- use: {flow: toggle, with: {title: milk}}
+- click: {role: button, name: Clear completed}
+- expect: {css: "#todo-list li", count: 2}
+- expect: {text: milk, count: 0}

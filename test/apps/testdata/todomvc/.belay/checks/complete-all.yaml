@@ -1,0 +1,4 @@
+- use: three
+- click: {css: "#toggle-all"}
+- expect: {css: "#todo-list li.completed", count: 3}
+- expect: {css: "#todo-count", contains: 0 items left}

@@ -1,0 +1,7 @@
+- use: three
+- use: {flow: toggle, with: {title: eggs}}
+- expect: {role: checkbox, within: {role: listitem, text: eggs}, checked: true}
+- expect: {css: "#todo-list li.completed", count: 1, contains: eggs}
+- expect: {css: "#todo-count", contains: 2 items left}
+- use: {flow: toggle, with: {title: eggs}}
+- expect: {css: "#todo-list li.completed", count: 0}

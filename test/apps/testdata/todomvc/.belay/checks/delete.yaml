@@ -1,0 +1,5 @@
+- use: three
+- hover: eggs
+- click: {css: .destroy}
+- expect: {text: eggs, count: 0}
+- expect: {css: "#todo-list li", count: 2}

@@ -1,0 +1,5 @@
+- use: three
+- dblclick: eggs
+- fill: {css: .editing .edit, value: a dozen eggs}
+- press: Enter
+- expect: {css: "#todo-list label", nth: 1, equals: a dozen eggs}

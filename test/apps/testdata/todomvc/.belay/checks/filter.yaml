@@ -1,0 +1,8 @@
+- use: three
+- use: {flow: toggle, with: {title: tea}}
+- click: {role: link, name: Active}
+- expect: {url: active, css: "#todo-list li", count: 2}
+- click: {role: link, name: Completed}
+- expect: {css: "#todo-list li", count: 1, contains: tea}
+- back: page
+- expect: {css: "#todo-list li", count: 2}

@@ -1,0 +1,4 @@
+- use: three
+- expect: {js: "JSON.stringify(localStorage).includes('tea')"}
+- reload: page
+- expect: {css: "#todo-list li", count: 3}

@@ -1,0 +1,5 @@
+- use: three
+- as: bob
+- goto: /
+- use: {flow: add, with: {title: jam}}
+- expect: {css: "#todo-list li", count: 1}

@@ -1,0 +1,3 @@
+- fill: {css: "#new-todo", value: "${title}"}
+- press: Enter
+- expect: {role: listitem, text: "${title}"}

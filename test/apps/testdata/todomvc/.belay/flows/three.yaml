@@ -1,0 +1,5 @@
+- goto: /
+- expect: {css: "#todo-list li", count: 0}
+- use: {flow: add, with: {title: milk}}
+- use: {flow: add, with: {title: eggs}}
+- use: {flow: add, with: {title: tea}}

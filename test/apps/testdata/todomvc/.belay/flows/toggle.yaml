@@ -1,0 +1,1 @@
+- click: {role: checkbox, within: {role: listitem, text: "${title}"}}
