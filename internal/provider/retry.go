@@ -45,6 +45,12 @@ func (b *backoff) holdFor(wait time.Duration) time.Time {
 	return b.until
 }
 
+func (b *backoff) left() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return time.Until(b.until)
+}
+
 // note records whether the server answered, and reports whether it ever has.
 func (b *backoff) note(answered bool) bool {
 	b.mu.Lock()
@@ -62,7 +68,7 @@ func (e *endpoint) waitForTurn(ctx context.Context) error {
 		if err := e.options.Meter.Check(); err != nil {
 			return err
 		}
-		left := time.Until(e.backoff.holdFor(0))
+		left := e.backoff.left()
 		if left <= 0 {
 			return nil
 		}
