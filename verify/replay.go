@@ -21,16 +21,10 @@ const soloRuns = 3
 // stopped, since all copies have the same checkout.
 func (r *Runner) Replay(ctx context.Context, job Job) ([]Result, error) {
 	p := &replay{runner: r, Job: job, results: map[*check.Check]Result{}}
-	var warming sync.WaitGroup
-	if slices.ContainsFunc(job.Checks, (*check.Check).NeedsBrowser) {
-		// While the app starts. If this fails, so will the checks, which then say why.
-		warming.Go(func() { r.pool.Warm(ctx) })
-	}
 	err := p.run(ctx)
 	if stopping := p.stopApp(); err == nil {
 		err = stopping
 	}
-	warming.Wait()
 
 	var results []Result
 	for _, c := range append(slices.Clone(job.Checks), p.test) {
@@ -62,8 +56,18 @@ type suspect struct {
 	wasAlone bool
 }
 
+// begin starts the app and the browser side by side.
+func (p *replay) begin(ctx context.Context) error {
+	var warming sync.WaitGroup
+	defer warming.Wait()
+	if slices.ContainsFunc(p.Checks, (*check.Check).NeedsBrowser) {
+		warming.Go(func() { p.runner.pool.Warm(ctx, min(p.runner.workers, len(p.Checks))) })
+	}
+	return p.freshApp(ctx)
+}
+
 func (p *replay) run(ctx context.Context) error {
-	if err := p.freshApp(ctx); err != nil {
+	if err := p.begin(ctx); err != nil {
 		return err
 	}
 	if p.app.URL() == "" && slices.ContainsFunc(p.Checks, (*check.Check).NeedsApp) {

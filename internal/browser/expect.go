@@ -100,9 +100,9 @@ const judge = `(async () => {
 	let $value = await (%s
 	);
 	if (typeof $value === 'function') $value = await $value();
-	let text;
-	try { text = typeof $value === 'string' ? $value : JSON.stringify($value) } catch {}
-	return { holds: !!$value, text: text ?? String($value) };
+	let $text;
+	try { $text = typeof $value === 'string' ? $value : JSON.stringify($value) } catch {}
+	return { holds: !!$value, text: $text ?? String($value) };
 })()`
 
 // checkScript runs in the page's own world, since the script may need the app's globals.

@@ -94,15 +94,17 @@ func (p *Pool) Close() {
 	p.process, p.idle, p.closed = nil, nil, true
 }
 
-// Warm starts the browser and opens a session ahead of its use.
-func (p *Pool) Warm(ctx context.Context) {
-	p.mu.Lock()
-	running := p.process != nil && p.process.alive()
-	p.mu.Unlock()
-	if running {
-		return
+// Warm starts the browser and has that many sessions ready, ahead of their use.
+func (p *Pool) Warm(ctx context.Context, sessions int) {
+	opened := make([]*Session, sessions)
+	var opening sync.WaitGroup
+	for i := range opened {
+		opening.Go(func() { opened[i], _ = p.Open(ctx) }) // whoever needs one learns why it failed
 	}
-	if s, err := p.Open(ctx); err == nil && !p.keep(s) {
-		s.dispose()
+	opening.Wait()
+	for _, s := range opened {
+		if s != nil && !p.keep(s) {
+			s.dispose()
+		}
 	}
 }

@@ -63,7 +63,10 @@ func start(ctx context.Context, path, scratch string, extra ...string) (*process
 
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	_, err = p.call(limited, "", "Target.setAutoAttach", object{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true})
+	err = waitAll(limited, p.sendAll("",
+		command{"Target.setAutoAttach", object{"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": []object{{"type": "page"}}}},
+		command{"Target.setDiscoverTargets", object{"discover": true, "filter": []object{{"type": "service_worker"}, {"type": "shared_worker"}}}},
+	))
 	if err == nil {
 		return p, "", nil
 	}
@@ -142,11 +145,12 @@ func (p *process) dispatch(from, method string, params gjson.Result) {
 			s.update(func() { p.tabs[id] = s.adopt(id, info.Get("targetId").Str) })
 			return
 		}
-		if s != nil && strings.HasSuffix(info.Get("type").Str, "worker") {
-			s.update(func() { s.spoilt = true })
-		}
 		p.post(id, "Runtime.runIfWaitingForDebugger", nil)
 		p.post("", "Target.detachFromTarget", object{"sessionId": id})
+	case "Target.targetCreated": // a worker that outlives its page
+		if s := p.sessions[params.Get("targetInfo.browserContextId").Str]; s != nil {
+			s.update(func() { s.spoilt = true })
+		}
 	case "Target.detachedFromTarget":
 		if t := p.tabs[id]; t != nil {
 			delete(p.tabs, id)

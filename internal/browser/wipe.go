@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"belay/internal/check"
 )
 
 const (
@@ -38,12 +40,15 @@ func (s *Session) wipe(ctx context.Context) error {
 		if err := s.leave(ctx, t, origin); err != nil {
 			return err
 		}
+		away := check.Point{X: -1, Y: -1}
 		commands = []command{
 			{"Runtime.evaluate", object{"expression": "sessionStorage.clear(); localStorage.clear(); window.name = ''", "uniqueContextId": read(s, t.mainFrame).engine}},
-			{"Storage.clearDataForOrigin", object{"origin": origin, "storageTypes": "indexeddb,cache_storage,service_workers,file_systems,storage_buckets"}},
+			{"Storage.clearDataForOrigin", object{"origin": origin, "storageTypes": "all"}},
 			{"Network.clearBrowserCache", nil},
 			{"Page.resetNavigationHistory", nil},
 			{"Runtime.discardConsoleEntries", nil},
+			// Or the next page finds the pointer over one of its elements. A move alone would wait for a frame.
+			move(away), mouse("mouseReleased", away, "left", 0, 0),
 		}
 	}
 	commands = append(commands, command{"Network.clearBrowserCookies", nil})

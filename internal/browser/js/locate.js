@@ -5,14 +5,14 @@ class Hopeless extends Error {}
 
 const everything = remembered(descendants);
 
-function fits(el, locator) {
+function fits(el, locator, evenHidden) {
   const { css, testid, role, placeholder, label, text, name, exact } = locator;
   if (css && !el.matches(css)) return false;
   if (testid && el.getAttribute('data-testid') !== testid) return false;
   if (role && (roleOf(el) !== canonicalRole(role.toLowerCase()) || isAriaHidden(el))) return false;
   if (placeholder && !matchesText(el.getAttribute('placeholder') ?? el.getAttribute('aria-placeholder') ?? '', placeholder, exact)) return false;
   if (label && !labelsOf(el).some((found) => matchesText(found, label, exact))) return false;
-  if (text && !matchesText(textOf(el), text, exact)) return false;
+  if (text && !matchesText((evenHidden && !squeeze(textOf(el)) ? el.textContent : textOf(el)), text, exact)) return false;
   return !name || matchesText(nameOf(el), name, exact);
 }
 
@@ -32,7 +32,7 @@ function locate(locator, evenHidden) {
   }
   const scopes = locator.within ? locate(locator.within) : [document];
   const pool = scopes.length === 1 ? everything(scopes[0]) : [...new Set(scopes.flatMap((scope) => everything(scope)))];
-  let found = pool.filter((el) => fits(el, locator) && (evenHidden || isVisible(el)));
+  let found = pool.filter((el) => fits(el, locator, evenHidden) && (evenHidden || isVisible(el)));
   const { text, css, testid, role, placeholder, label, name, nth } = locator;
   if (text && !(css || testid || role || placeholder || label || name)) found = innermost(found);
   return nth === undefined ? found : found.slice(nth, nth + 1 || undefined);

@@ -1,6 +1,8 @@
 // Runs in the page's own world, before its scripts. It notes work that the page has put off,
 // so that "nothing is there" is not believed while something is still on its way.
 (() => {
+  // A new tab or frame keeps its first, blank window for the page that follows.
+  if (Object.hasOwn(window, '__belayQuiet')) return;
   const { setTimeout, clearTimeout, setInterval, clearInterval, requestAnimationFrame, cancelAnimationFrame, Promise } = window;
   const now = performance.now.bind(performance);
   const postTask = scheduler.postTask.bind(scheduler);

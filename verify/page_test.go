@@ -1,0 +1,62 @@
+package verify
+
+import (
+	"bytes"
+	"image/png"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"belay/internal/check"
+)
+
+func TestPageLastsAndItsLocatorsCanBePasted(t *testing.T) {
+	f := serve(t, `<title>Shop</title><nav><a href=/a>Home</a> <a href=/b>Home office</a></nav><main><h1>Say "hi" ${there}</h1>
+		<table><tr><th>Item<th>Price<tr><td>Tea<td>3 <button>Add</button><tr><td>Jam<td>4 <button>Add</button></table>
+		<input><input><div style="cursor:pointer" class=card>Plain card</div><span data-testid=sum>7</span>
+		<button onclick="this.after('Clicked'); console.error('oops')">Go</button><ul>`+strings.Repeat("<li>row", 500)+`</ul></main>`)
+	a, err := f.job().Site.Attach(t.Context(), f.url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = a.Stop() }()
+	page, err := shared.Browse(t.Context(), a, f.dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer page.Close()
+	do := func(source string, screenshot bool) View {
+		t.Helper()
+		steps, err := check.ParseSteps(os.DirFS(f.dir), []byte(source))
+		if err != nil {
+			t.Fatal(err)
+		}
+		view, err := page.Do(t.Context(), steps, screenshot)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return view
+	}
+
+	view := do(`[{click: Go}, {expect: {testid: sum, save: sum}}]`, false)
+	holds(t, view.Text, `saved ${sum} = "7"`, `page: / "Shop"`, "Clicked", "console.error: oops", "… and 488 more")
+	locators := regexp.MustCompile(`\{(?:role|text|css|testid)(?:"(?:[^"\\]|\\.)*"|[^"\n])*\}`).FindAllString(view.Text, -1)
+	if len(locators) != 10 || len(view.Text) > 1500 {
+		t.Errorf("%d locators in %d bytes:\n%s", len(locators), len(view.Text), view.Text)
+	}
+	for _, locator := range locators {
+		if view := do("[{hover: "+locator+"}]", false); view.Failed {
+			t.Error(view.Text)
+		}
+	}
+
+	view = do(`[{expect: Clicked}, {expect: "${sum}"}, {click: {text: Nope, timeout: 50ms}}, {click: Go}]`, true)
+	holds(t, view.Text, "step 3 failed", "Clicked")
+	if !view.Failed || strings.Contains(view.Text, "oops") {
+		t.Errorf("expected a failure and no old errors:\n%s", view.Text)
+	}
+	if size, err := png.DecodeConfig(bytes.NewReader(view.Screenshot)); err != nil || size.Width != check.DefaultWidth {
+		t.Errorf("screenshot: %+v, %v", size, err)
+	}
+}
