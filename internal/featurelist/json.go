@@ -89,6 +89,10 @@ func (l *List) syntaxFault() error {
 	switch before, at := strings.TrimSpace(text[:offset]), text[offset:]; {
 	case strings.HasPrefix(at, "<<<<<<<"):
 		hint = "finish the merge: the file holds conflict markers"
+	case strings.HasPrefix(at, "```"):
+		hint = "remove the Markdown fence around the JSON"
+	case strings.HasPrefix(at, "NaN"), strings.HasPrefix(at, "Infinity"):
+		hint = "write a number or null; JSON has no NaN or Infinity"
 	case strings.HasPrefix(at, "//"), strings.HasPrefix(at, "/*"):
 		hint = "remove the comment; JSON has none"
 	case strings.HasSuffix(before, ",") && strings.ContainsAny(at[:1], "]}"):

@@ -107,6 +107,7 @@ func TestABadListNamesTheLineAndTheWayOut(t *testing.T) {
 		"[\n{\"title\":\"a\"},\n]":             "list.json:2: not valid JSON",
 		"[\r\n{\"title\":\"a\r\n}]":            "close the quotes",
 		"[\n<<<<<<< HEAD\n]":                   "conflict markers",
+		"```json\n[]\n```":                     "Markdown fence",
 		"[\n// first\n]":                       "remove the comment",
 		`[{"title":"a"`:                        "unexpected end",
 		`{"name":"app","scripts":{}}`:          "found no list",

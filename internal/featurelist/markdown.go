@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -21,7 +22,8 @@ var (
 	taskHeading = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)^[^\pL\pN]*(?:task|iteration)\s+#?\d+(?:\.\d+)*[a-z]?\b[*_]*\s*[:.)\-–—]*[*_]*\s*`)
 	})
-	checkbox = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[([ xX~/-]?)\]\s+`) })
+	checkbox   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[([ xX~/-]?)\]\s+`) })
+	colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;]*m`) })
 )
 
 // IsPlan reports whether the file at name is a Markdown plan, not a JSON list.
@@ -35,7 +37,7 @@ func ParsePlan(name string, data []byte) (features []Feature, warnings []string,
 	if err := CheckSize(name, int64(len(data))); err != nil {
 		return nil, nil, err
 	}
-	p := plan{source: []byte(textfile.Plain(data))}
+	p := plan{source: []byte(clean(textfile.Plain(data)))}
 	if err := p.checkLimits(name); err != nil {
 		return nil, nil, err
 	}
@@ -53,6 +55,21 @@ func ParsePlan(name string, data []byte) (features []Feature, warnings []string,
 		warnings = append(warnings, fmt.Sprintf("%s: its %d task sections were read as the features; %d checkboxes outside them were left out", name, len(p.tasks), len(p.boxes)))
 	}
 	return p.tasks, warnings, nil
+}
+
+// clean undoes what pasting adds: unusual spaces, colour codes and other control characters.
+func clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return r
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.IsControl(r) || r == '\u200B' || r == '\uFEFF':
+			return -1
+		}
+		return r
+	}, colourCode().ReplaceAllString(text, ""))
 }
 
 type plan struct {

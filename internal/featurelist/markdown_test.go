@@ -28,7 +28,7 @@ func TestAPlanIsReadByItsBoxesOrItsTasks(t *testing.T) {
 			{Description: "Task 3"},
 		},
 	} {
-		for _, saved := range []string{plan, "\uFEFF" + strings.ReplaceAll(plan, "\n", "\r\n")} {
+		for _, saved := range []string{plan, "\uFEFF" + strings.ReplaceAll(plan, "\n", "\r\n"), strings.ReplaceAll(plan, " ", "\u00A0"), "\x1b[1m" + plan + "\x1b[0m"} {
 			got, warnings, err := ParsePlan("plan.md", []byte(saved))
 			if diff := cmp.Diff(want, got); diff != "" || err != nil {
 				t.Error(diff, err)

@@ -21,7 +21,9 @@ const (
 	embedTime    = 20 * time.Second
 	// embedTimeout gives up on a server that is down, which would be retried for much longer.
 	embedTimeout = time.Minute
-	mostNearest  = 200
+	// embedPause spares the next searches the same wait.
+	embedPause  = 5 * time.Minute
+	mostNearest = 200
 )
 
 // embedder fills the cache of vectors within the budget of one search.

@@ -46,8 +46,9 @@ type Index struct {
 	options Options
 	cache   string
 
-	mutex    sync.Mutex
-	analyzer analyzer
+	mutex      sync.Mutex
+	analyzer   analyzer
+	embedAgain time.Time
 }
 
 // New does no work until the first Search.
@@ -148,7 +149,9 @@ func (x *Index) search(ctx context.Context, v view, text string) (string, error)
 	if unindexed > 0 {
 		notes += fmt.Sprintf("\n[%d older sessions are not indexed yet; another recall takes in more]", unindexed)
 	}
-	if x.options.Embed != nil {
+	if time.Now().Before(x.embedAgain) {
+		notes += "\n[searched by words only: the embedding server failed a moment ago]"
+	} else if x.options.Embed != nil {
 		alike, err := x.byMeaning(ctx, text, sources, root)
 		switch {
 		case ctx.Err() != nil || errors.Is(err, errDamaged):
@@ -156,6 +159,7 @@ func (x *Index) search(ctx context.Context, v view, text string) (string, error)
 		case errors.Is(err, errEnough):
 			notes += "\n[not all was searched by meaning yet; another recall takes in more]"
 		case err != nil:
+			x.embedAgain = time.Now().Add(embedPause)
 			notes += "\n[searched by words only: " + brief(err.Error(), 200) + "]"
 		}
 		hits = fuse(hits, alike)

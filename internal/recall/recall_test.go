@@ -230,9 +230,13 @@ func TestSearchByMeaningCoversTheProjectAndEmbedsEachTextOnce(t *testing.T) {
 		t.Errorf("embedded %q", got)
 	}
 
-	model.err = errors.New("server down")
-	if answer := r.search(task, "car"); !strings.Contains(answer, "is red") || !strings.Contains(answer, "words only: server down") {
-		t.Error(answer)
+	model.seen, model.err = nil, errors.New("server down")
+	x := New(r.Options)
+	for range 2 {
+		answer, err := x.Search(t.Context(), task, "car")
+		if err != nil || !strings.Contains(answer, "is red") || !strings.Contains(answer, "words only") || len(model.seen) != 1 {
+			t.Errorf("%v, after %d requests:\n%s", err, len(model.seen), answer)
+		}
 	}
 }
 
