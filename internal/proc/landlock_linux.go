@@ -107,6 +107,9 @@ func confineThread(p policy) error {
 	if err := dropCapabilities(); err != nil {
 		return os.NewSyscallError("capset", err)
 	}
+	if err := shieldThread(); err != nil {
+		return os.NewSyscallError("seccomp", err)
+	}
 	return os.NewSyscallError("landlock_restrict_self", landlock.LandlockRestrictSelf(ruleset, 0))
 }
 
