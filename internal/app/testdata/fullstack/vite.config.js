@@ -1,0 +1,7 @@
+export default {
+  server: {
+    port: Number(process.env.PORT),
+    strictPort: true,
+    proxy: { "/api": `http://localhost:${process.env.PORT_API}` },
+  },
+};
