@@ -28,6 +28,7 @@ func (b *Box) copySettings(cache string) ([]string, error) {
 		"DOTNET_CLI_HOME=" + filepath.Join(cache, "dotnet"),
 		"MAVEN_OPTS=" + strings.TrimSpace(os.Getenv("MAVEN_OPTS")+" -Dmaven.repo.local="+filepath.Join(cache, "maven")),
 	}
+	env = append(env, "JAVA_TOOL_OPTIONS="+strings.TrimSpace(os.Getenv("JAVA_TOOL_OPTIONS")+" -Djava.io.tmpdir="+b.temp)) // Java ignores TMPDIR.
 	// These toolchains would be looked for in the folders that have just moved.
 	for name, folder := range map[string]string{"MISE_DATA_DIR": ".local/share/mise", "MISE_CONFIG_DIR": ".config/mise", "FNM_DIR": ".local/share/fnm"} {
 		if path := filepath.Join(home, folder); os.Getenv(name) == "" && len(existing([]string{path})) > 0 {
