@@ -250,6 +250,13 @@ var namedPrograms = map[string]func(r *rig){
 			r.Errorf("got %+v", waits)
 		}
 	},
+	"a stall after a provider's error is a wait": func(r *rig) {
+		r.Stall = time.Second
+		r.play(`[ -e 1 ] || { touch 1; (fail "429 Too Many Requests"); sleep 600; }; end`)
+		if result, err := r.send(r.Context(), ""); err != nil || strings.Contains(r.log(), "429") && len(r.emitted(event.Waiting)) != 1 {
+			r.Errorf("got %+v, %v", result, err)
+		}
+	},
 	"a bad login stops the run": func(r *rig) {
 		r.play(`fail "401 Incorrect API key provided: hunter2"`)
 		if _, err := r.send(r.Context(), ""); !errors.Is(err, llm.ErrUnavailable) || !strings.Contains(err.Error(), "provided: [masked]\nhint: run `"+r.Name) {

@@ -24,6 +24,9 @@ type fault struct {
 	resets  time.Time // zero if unknown
 }
 
+// passes reports whether waiting cures the fault.
+func (f fault) passes() bool { return f.kind == transient || f.kind == usageLimit }
+
 // classify reads a program's error, which most of them give only as a sentence.
 // Faults are rare, so their patterns are compiled on the spot.
 func classify(message string, now time.Time) fault {

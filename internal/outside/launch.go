@@ -33,7 +33,8 @@ type launch struct {
 	stop      context.CancelCauseFunc
 	started   time.Time
 	lastHeard atomic.Int64 // since started
-	tail      proc.Tail    // of what is no event
+	stalled   bool
+	tail      proc.Tail // of what is no event
 
 	// These belong to whoever holds reading.
 	reading sync.Mutex
@@ -73,6 +74,8 @@ func (l *launch) run(ctx context.Context) (result agent.Result, err error) {
 
 	result, written := l.readResult(resultFile)
 	switch {
+	case !written && l.stalled && l.fault.passes():
+		return result, nil // It was waiting for its provider.
 	case written || silent != "":
 		l.fault = fault{}
 		if !written {
@@ -175,8 +178,9 @@ func (l *launch) checkClock() {
 	if err := l.Meter.Check(); err != nil {
 		l.stop(err)
 	}
-	if l.Stall > 0 && time.Since(l.started)-time.Duration(l.lastHeard.Load()) > l.Stall {
+	if l.Stall > 0 && !l.stalled && time.Since(l.started)-time.Duration(l.lastHeard.Load()) > l.Stall {
 		message := fmt.Sprintf("%s stalled: it printed nothing for %s (--stall-timeout)", l.Name, l.Stall)
+		l.stalled = true
 		l.emit(event.Event{Type: event.Stalled, Message: message})
 		l.stop(silence(message))
 	}

@@ -20,6 +20,11 @@ func opencode() adapter {
 		keys:    vendorKeys,
 		prepare: prepareOpenCode,
 		reader:  func(l *launch) lineReader { return readerFunc(l.readOpenCode) },
+		retrying: func(line string) string {
+			_, rest, _ := strings.Cut(line, ` message="stream error" `)
+			_, message, _ := strings.Cut(rest, " error.error=")
+			return message
+		},
 	}
 }
 
@@ -41,8 +46,8 @@ func prepareOpenCode(l *launch) error {
 		"XDG_STATE_HOME="+filepath.Join(l.folder, "state"),
 		// It would look for these among Claude Code's files, which are closed.
 		"OPENCODE_DISABLE_CLAUDE_CODE_PROMPT=1", "OPENCODE_DISABLE_EXTERNAL_SKILLS=1")
-	// A title saves the request that would make one up.
-	l.args = append(l.args, "run", "--format", "json", "--title", "belay")
+	// A title saves the request that would make one up. Only its log shows that it retries.
+	l.args = append(l.args, "run", "--format", "json", "--title", "belay", "--print-logs", "--log-level", "ERROR")
 	if model != "" {
 		l.args = append(l.args, "--model", model)
 	}

@@ -52,6 +52,8 @@ type adapter struct {
 	prepare func(l *launch) error
 	// reader makes what interprets one launch's lines of output.
 	reader func(l *launch) lineReader
+	// retrying, if set, finds in a line of its log a provider's error that it will retry.
+	retrying func(line string) (message string)
 }
 
 func adapters() map[string]adapter {

@@ -3,6 +3,8 @@ package outside
 import (
 	"cmp"
 	"encoding/json"
+	"os"
+	"path/filepath"
 
 	"github.com/tidwall/gjson"
 )
@@ -30,8 +32,8 @@ func preparePi(l *launch) error {
 	for _, image := range l.task.Images {
 		l.args = append(l.args, "@"+image)
 	}
-	if l.BaseURL == "" {
-		return nil
+	if err := surfacePiErrors(l); err != nil || l.BaseURL == "" {
+		return err
 	}
 	l.args = append(l.args, "--provider", "belay")
 	l.env = append(l.env, "BELAY_API_KEY="+customKey())
@@ -41,6 +43,19 @@ func preparePi(l *launch) error {
 		"models":  []object{{"id": l.model, "input": []string{"text", "image"}}},
 	}}})
 	return cmp.Or(err, l.writeSetting("models.json", settings))
+}
+
+// surfacePiErrors turns off the retries of Pi's provider library, which waits
+// out a Retry-After of any length without a word.
+func surfacePiErrors(l *launch) error {
+	var settings object
+	text, _ := os.ReadFile(filepath.Join(l.folder, "settings.json"))
+	if json.Unmarshal(text, &settings) != nil || settings == nil {
+		settings = object{}
+	}
+	settings["retry"] = object{"provider": object{"maxRetries": 0}}
+	text, err := json.Marshal(settings)
+	return cmp.Or(err, l.writeSetting("settings.json", text))
 }
 
 func (l *launch) readPi(line gjson.Result) {

@@ -62,6 +62,8 @@ func (s *session) Send(ctx context.Context, text string) (agent.Result, error) {
 		}
 		if l.worked {
 			trouble, s.interrupted = backoff{}, true
+		} else {
+			trouble.waited += time.Since(l.started) // Its own retries count too.
 		}
 		if err := s.waitOut(ctx, l.fault, &trouble); err != nil {
 			return agent.Result{}, err

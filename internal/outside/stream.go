@@ -67,10 +67,23 @@ func (s *stream) endLine() {
 		s.reader.read(gjson.ParseBytes(s.partial))
 	default:
 		s.plain = append(s.plain, s.partial...)
+		s.noticeRetry()
 	}
 	s.partial, s.tooLong = s.partial[:0], false
 	if len(s.plain) > longestText {
 		s.flushPlain()
+	}
+}
+
+// noticeRetry lets a silence that follows be taken for a wait, not a stall.
+func (s *stream) noticeRetry() {
+	if s.retrying == nil || s.fault.kind != noFault {
+		return
+	}
+	if message := s.retrying(string(s.partial)); message != "" {
+		if f := classify(message, time.Now()); f.passes() {
+			s.fault = f
+		}
 	}
 }
 
@@ -107,13 +120,14 @@ type reply struct {
 
 func (l *launch) said(text string) {
 	if text = strings.TrimSpace(text); text != "" {
+		l.fault = fault{}
 		l.reply.text = clip(strings.TrimSpace(l.reply.text+"\n\n"+l.Mask(text)), longestText)
 		l.reply.lastWords = text
 	}
 }
 
 func (l *launch) called(id, tool string, arguments gjson.Result) {
-	l.worked = true
+	l.worked, l.fault = true, fault{}
 	subject := ""
 	for _, key := range []string{"command", "file_path", "filePath", "path", "pattern", "query", "url", "changes.0.path"} {
 		subject = cmp.Or(subject, arguments.Get(key).String())
