@@ -149,7 +149,7 @@ func (s *session) answer(j *job) (int, error) {
 	}
 	e := transcript.Entry{Kind: transcript.Result, Tool: j.call.Name, CallID: j.call.ID, Text: cmp.Or(out.Text, "[no output]"),
 		Failed: out.Failed, Spill: out.Path, Record: out.Record, Digest: out.Digest}
-	if original, ok := s.view.Find(out.Digest); ok && len(out.Text) > worthPointing && len(original.Text) >= len(out.Text) {
+	if original, ok := s.view.Find(out.Digest); ok && original.Turn >= s.folds.hidden && len(out.Text) > worthPointing && len(original.Text) >= len(out.Text) {
 		e.Same, e.Text = original.Seq, pointer(out, s.turn-original.Turn)
 	}
 	for _, image := range out.Images[max(0, len(out.Images)-imagesPerCall):] {

@@ -20,10 +20,12 @@ const (
 const hastyFolds = 2
 
 type folds struct {
-	warned     bool
-	turn       int // of the last fold that pressure forced; 0 if none
-	hasty      int
-	reset      bool // the last run of hasty folds ended in one
+	warned bool
+	turn   int // of the last fold that pressure forced; 0 if none
+	hasty  int
+	reset  bool // the last run of hasty folds ended in one
+	// hidden is the last turn at which the provider cleared old results, without saying which.
+	hidden     int
 	byProvider bool // the last reply holds a provider's summary
 }
 

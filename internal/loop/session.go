@@ -161,6 +161,9 @@ func (s *session) ask(ctx context.Context) (llm.Reply, error) {
 		if err == nil {
 			s.turn, s.spent = s.turn+1, s.spent+1
 			s.folds.byProvider = reply.Folded
+			if reply.Cleared {
+				s.folds.hidden = s.turn
+			}
 			m := reply.Message
 			return reply, s.record(transcript.Entry{Kind: transcript.Reply, Text: m.Text, Calls: m.Calls, Raw: m.Raw, RawAPI: m.RawAPI,
 				Usage: &reply.Usage, Stop: reply.Stop, Folded: reply.Folded})

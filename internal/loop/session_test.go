@@ -212,6 +212,17 @@ func TestAPointerNeedsAnUnchangedOriginalInView(t *testing.T) {
 	r.wantIn(r.news(8), "changed line 50")
 }
 
+func TestNothingPointsToWhatAProviderMayHaveCleared(t *testing.T) {
+	r := newRig(t)
+	r.file("a", lines("a", 50))
+	cleared := calling(read("a"))
+	cleared.Cleared = true
+	r.script(calling(read("a")), cleared, calling(read("a")))
+	r.send("go")
+	r.wantIn(r.news(2), "a line 50")
+	r.wantIn(r.news(3), "[Unchanged")
+}
+
 func TestParallelResultsShareABudget(t *testing.T) {
 	r := newRig(t)
 	var calls []llm.Call

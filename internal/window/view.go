@@ -155,9 +155,9 @@ func (v *View) Messages() []llm.Message {
 	return messages
 }
 
-// Find returns the result in view whose whole content has this digest.
+// Find returns the latest result in view whose whole content has this digest.
 func (v *View) Find(digest string) (transcript.Entry, bool) {
-	for _, e := range v.items {
+	for _, e := range slices.Backward(v.items) {
 		if e.Kind == transcript.Result && e.Same == 0 && e.Digest == digest && digest != "" {
 			return e, true
 		}
