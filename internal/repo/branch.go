@@ -21,6 +21,7 @@ const heads = "refs/heads/"
 type Branch struct {
 	repo    *Repo
 	journal string
+	asked   string // the ref before any diversion
 
 	mu       sync.Mutex
 	ref      string // "HEAD" while detached
@@ -28,8 +29,9 @@ type Branch struct {
 	reason   string // why the work was diverted
 }
 
-// Branch opens the named branch, which is made at HEAD if it is new; "" means
-// whatever is checked out. It completes or undoes an Advance that a crash cut
+// Branch opens the named branch, or for "" whatever is checked out. A new branch
+// begins at the remote's of that name, if one has been fetched, and else at HEAD.
+// It completes or undoes an Advance that a crash cut
 // off, as noted in the file journal, and resumes belay/<branch> if work waits
 // there. The caller must hold the project's lock.
 func (r *Repo) Branch(ctx context.Context, name, journal string) (*Branch, error) {
@@ -47,12 +49,16 @@ func (r *Repo) Branch(ctx context.Context, name, journal string) (*Branch, error
 			return nil, problem.New(fmt.Sprintf("%q is not a valid name for a branch", name), "give --branch a name such as belay/nightly")
 		}
 	}
+	b.asked = b.ref
 	tip, err := b.tip(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if tip == "" && b.ref != head {
-		if tip, err = r.tip("HEAD"); err == nil && tip != "" {
+		if tip, err = r.tip("refs/remotes/" + r.remoteOf(name) + "/" + name); err == nil && tip == "" {
+			tip, err = r.tip("HEAD")
+		}
+		if err == nil && tip != "" {
 			err = b.advance(ctx, "", tip, false)
 		}
 		if err != nil {
@@ -67,6 +73,35 @@ func (b *Branch) Name() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return strings.TrimPrefix(b.ref, heads)
+}
+
+// Asked is the branch's name before any diversion.
+func (b *Branch) Asked() string { return strings.TrimPrefix(b.asked, heads) }
+
+// Start is the name and commit of what the user has checked out, if that is
+// another branch than the one asked for.
+func (b *Branch) Start(ctx context.Context) (name, commit string, err error) {
+	head, err := b.repo.head(ctx)
+	if err != nil || head == b.asked {
+		return "", "", err
+	}
+	commit, err = b.repo.tip("HEAD")
+	return strings.TrimPrefix(head, heads), commit, err
+}
+
+// Restart moves a branch that holds nothing of its own, since HEAD contains it,
+// to any commit.
+func (b *Branch) Restart(ctx context.Context, from, to string) error {
+	_, start, err := b.Start(ctx)
+	if err != nil {
+		return err
+	}
+	if spare, err := b.repo.Contains(ctx, start, from); err != nil || !spare {
+		return errors.Join(err, fmt.Errorf("the branch %s holds work of its own", b.Name()))
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.move(context.WithoutCancel(ctx), from, to, false)
 }
 
 // Diverted reports whether work lands on belay/<branch>.
@@ -133,7 +168,7 @@ func (b *Branch) resumeDiversion(ctx context.Context, tip string) error {
 		}
 	}
 	name := strings.TrimPrefix(b.ref, heads)
-	update, err := b.repo.TakeIn(ctx, work, tip, name)
+	update, err := b.repo.TakeIn(ctx, work, tip, name, nil)
 	if err != nil || update.Merged {
 		return err
 	}

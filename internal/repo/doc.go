@@ -21,4 +21,6 @@
 // A checkout holds blobs byte for byte: LFS pointers stay pointers, line ends are
 // not converted, and a submodule is an empty folder whose entry never changes.
 // The user's own files go through their filters, as with any git command.
+//
+// A Remote is only ever pushed to by fast-forward. Package remote decides when.
 package repo

@@ -62,15 +62,14 @@ func (r *Repo) Refs(prefix string) (map[string]string, error) {
 // DeleteRefs deletes what Refs lists.
 func (r *Repo) DeleteRefs(ctx context.Context, prefix string) error {
 	refs, err := r.Refs(prefix)
-	if err != nil || len(refs) == 0 {
+	if err != nil {
 		return err
 	}
 	var script strings.Builder
 	for name := range refs {
 		script.WriteString("delete " + name + "\n")
 	}
-	_, err = r.run(ctx, call{args: []string{"update-ref", "--stdin"}, stdin: script.String()})
-	return err
+	return r.updateRefs(ctx, script.String())
 }
 
 // sweepRefLocks removes what a crash left among the refs that only belay writes.

@@ -3,12 +3,15 @@ package repo
 import (
 	"context"
 	"strings"
-	"time"
 
 	"belay/internal/layout"
 )
 
-const networkTimeout = 5 * time.Minute
+// Conflict is a merge that git could not finish. Tree is its result so far.
+type Conflict struct {
+	Base, Ours, Theirs, Tree string
+	Paths                    []string
+}
 
 // Intake is a branch of work brought up to date with the branch that it started from.
 type Intake struct {
@@ -18,8 +21,9 @@ type Intake struct {
 }
 
 // TakeIn merges the commit start, of the branch with this name, into work. It
-// moves no ref, and rewrites no history.
-func (r *Repo) TakeIn(ctx context.Context, work, start, name string) (Intake, error) {
+// moves no ref, and rewrites no history. settle, which may be nil, resolves what
+// it can of a conflict.
+func (r *Repo) TakeIn(ctx context.Context, work, start, name string, settle func(context.Context, *Conflict) error) (Intake, error) {
 	if merged, err := r.Contains(ctx, start, work); err != nil || merged {
 		return Intake{Commit: start, Merged: true}, err
 	}
@@ -34,6 +38,11 @@ func (r *Repo) TakeIn(ctx context.Context, work, start, name string) (Intake, er
 		return Intake{}, err
 	}
 	tree, conflicts, err := r.Merge(ctx, base, work, start)
+	if len(conflicts) > 0 && settle != nil {
+		c := &Conflict{base, work, start, tree, conflicts}
+		err = settle(ctx, c)
+		tree, conflicts = c.Tree, c.Paths
+	}
 	if err != nil || len(conflicts) > 0 {
 		return Intake{Commit: work, Conflicts: conflicts}, err
 	}
