@@ -2,14 +2,16 @@ package repo
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
-	"belay/internal/problem"
-
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 // pathSet answers whether a path is, holds or lies in one of its members.
@@ -69,7 +71,61 @@ func (r *Repo) Merge(ctx context.Context, base, ours, theirs string) (tree strin
 		tree, err = w.finish(r.objects.apply(w, root, changes))
 		return tree, nil, err
 	}
-	return r.mergeWithGit(ctx, base, ours, theirs)
+	if tree, conflicts, err = r.mergeWithGit(ctx, base, ours, theirs); exitedWith(err, usageError) {
+		return r.mergeByFile(ctx, root, changes, overlaps)
+	}
+	return tree, conflicts, err
+}
+
+// usageError is how git before 2.38 answers merge-tree --write-tree.
+const usageError = 129
+
+// mergeByFile serves an old git. It sees no renames, so more merges conflict.
+func (r *Repo) mergeByFile(ctx context.Context, ours hash, changes edits, overlaps []delta) (string, []string, error) {
+	scratch, err := os.MkdirTemp("", "belay-merge")
+	if err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	w := r.writer()
+	var conflicts []string
+	for _, d := range overlaps {
+		present, err := r.objects.find(ours, d.path)
+		clean := false
+		if err == nil && isBlob(present) && isBlob(d.new) && present.Mode != filemode.Symlink && d.new.Mode != filemode.Symlink {
+			if d.new.Mode != d.old.Mode {
+				present.Mode = d.new.Mode
+			}
+			present.Hash, clean, err = r.mergeFile(ctx, w, scratch, present, d)
+			changes[d.path] = present
+		}
+		if err != nil {
+			_, err = w.finish(ours, err)
+			return "", nil, err
+		}
+		if !clean && !same(present, d.new) {
+			conflicts = append(conflicts, d.path)
+		}
+	}
+	tree, err := w.finish(r.objects.apply(w, ours, changes))
+	return tree, conflicts, err
+}
+
+func (r *Repo) mergeFile(ctx context.Context, w *writer, scratch string, ours entry, d delta) (merged hash, clean bool, err error) {
+	for name, e := range map[string]entry{"ours": ours, "base": d.old, "theirs": d.new} {
+		data, err := r.objects.change(hash{}, d.path, e).Before()
+		if err := errors.Join(err, os.WriteFile(filepath.Join(scratch, name), data, 0o600)); err != nil {
+			return merged, false, err
+		}
+	}
+	// git fails on a conflict, and on a binary file, which it leaves as ours.
+	_, conflict := r.run(ctx, call{dir: scratch, args: []string{"merge-file", "ours", "base", "theirs"}})
+	data, err := os.ReadFile(filepath.Join(scratch, "ours"))
+	if err := errors.Join(err, ctx.Err()); err != nil {
+		return merged, false, err
+	}
+	merged, err = w.put(plumbing.BlobObject, data)
+	return merged, conflict == nil, err
 }
 
 func (r *Repo) mergeWithGit(ctx context.Context, base, ours, theirs string) (string, []string, error) {
@@ -97,10 +153,7 @@ func (r *Repo) mergeWithGit(ctx context.Context, base, ours, theirs string) (str
 	c := r.withoutAttributes("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", commits[1].String(), commits[2].String())
 	out, err := r.run(ctx, c)
 	result := fields(out)
-	switch {
-	case exitedWith(err, 129):
-		return "", nil, problem.New("this git is too old to merge two changes to one file", "install git 2.38 or newer")
-	case len(result) == 0 || err != nil && !exitedWith(err, 1):
+	if len(result) == 0 || err != nil && !exitedWith(err, 1) {
 		return "", nil, fmt.Errorf("cannot merge: %w", err)
 	}
 	conflicts := slices.Compact(result[1:])

@@ -3,6 +3,8 @@ package repo
 import (
 	"errors"
 	"io/fs"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -69,6 +71,17 @@ func TestEditAndGraft(t *testing.T) {
 
 func TestMerge(t *testing.T) {
 	t.Parallel()
+	testMerge(t, files{"b": "1\n2\n3\n4\n5\n6\n7\n8\nbottom\n"})
+}
+
+func TestMergeWithAnOldGit(t *testing.T) {
+	bin := t.TempDir()
+	files{"git": "#!/bin/sh\ncase \"$*\" in *merge-tree*) exit 129;; esac\nexec " + must(exec.LookPath("git")) + ` "$@"`}.write(t, bin)
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	testMerge(t, nil)
+}
+
+func testMerge(t *testing.T, renamed files) {
 	const text = "1\n2\n3\n4\n5\n6\n7\n8\n"
 	top, bottom := "top\n"+text, text+"bottom\n"
 	p := newProject(t, files{"a": text})
@@ -76,7 +89,7 @@ func TestMerge(t *testing.T) {
 		"apart":           {files{"b": "b"}, files{"c": "c", "a": ""}, files{"b": "b", "c": "c"}},
 		"alike":           {files{"a": top}, files{"a": top}, files{"a": top}},
 		"in one file":     {files{"a": top}, files{"a": bottom}, files{"a": top + "bottom\n"}},
-		"with a rename":   {files{"a": "", "b": text}, files{"a": bottom}, files{"b": bottom}},
+		"with a rename":   {files{"a": "", "b": text}, files{"a": bottom}, renamed},
 		"conflict":        {files{"a": top}, files{"a": "other\n" + text}, nil},
 		"file and folder": {files{"n": "x"}, files{"n/x": "x"}, nil},
 	} {
