@@ -11,7 +11,7 @@ import (
 )
 
 func (r *run) summarize(ctx context.Context) Summary {
-	summary := Summary{Added: r.added}
+	summary := Summary{Added: r.added, Spent: r.Meter.Run()}
 	tip, err := r.project.Tip(ctx)
 	if err != nil {
 		return summary // the run has ended with this error already

@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"belay/internal/gate"
 	"belay/internal/lane"
 	"belay/internal/project"
+	"belay/internal/remote"
 )
 
 // ErrStopped means that `belay stop` ended the run.
@@ -43,6 +45,7 @@ type Summary struct {
 	Added      []handoff.Feature
 	Counts     *event.Counts
 	Needs      []event.Need
+	Spent      event.Spent
 }
 
 // run is touched by one goroutine. Lanes report to it through done.
@@ -78,16 +81,25 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	err := r.begin(ctx, cancel)
+	mirror, err := remote.Open(ctx, r.project)
+	if err != nil {
+		return Summary{}, cmp.Or(context.Cause(ctx), err)
+	}
+	err = r.begin(ctx, cancel)
 	if err == nil {
 		stopListening := r.listen(ctx, cancel)
-		err = r.build(ctx, cancel)
+		if err = r.build(ctx, cancel); err == nil {
+			err = r.replayMerges(ctx, cancel, mirror)
+		}
 		stopListening()
 	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return r.summarize(context.WithoutCancel(ctx)), err
+	unsettled := mirror.Close()
+	summary := r.summarize(context.WithoutCancel(ctx))
+	summary.Needs = append(unsettled, summary.Needs...)
+	return summary, err
 }
 
 // build keeps the lanes busy.

@@ -34,7 +34,9 @@ func (c *cli) plan(cmd *cobra.Command, order order) error {
 	if c.json {
 		return c.printJSON(struct {
 			Added []handoff.Feature `json:"added"`
-		}{append([]handoff.Feature{}, summary.Added...)})
+			Spent event.Spent       `json:"spent"`
+			Needs []event.Need      `json:"needs,omitempty"`
+		}{append([]handoff.Feature{}, summary.Added...), summary.Spent, summary.Needs})
 	}
 	for _, feature := range summary.Added {
 		fmt.Fprintf(c.stdout, "%s\t%s\n", terminal.Line(feature.ID, 60), terminal.Line(feature.Headline(), 200))

@@ -101,7 +101,7 @@ type Limits struct {
 
 // Need is something that only the user can settle.
 type Need struct {
-	Kind    string `json:"kind"` // question, blocked, accept, amended, flaky, spec, branch, test
+	Kind    string `json:"kind"` // question, blocked, accept, amended, flaky, spec, branch, push, merge, test
 	Feature string `json:"feature,omitempty"`
 	Message string `json:"message"`
 	Command string `json:"command,omitempty"` // shell-quoted; deals with it

@@ -99,6 +99,10 @@ func (n Need) Title() string {
 		return "Spec conflict"
 	case "branch":
 		return "Branch to merge"
+	case "push":
+		return "Not pushed"
+	case "merge":
+		return "Merge conflict"
 	case "test":
 		return "Failing tests"
 	case "":

@@ -46,6 +46,9 @@ func (p *Project) Commit(ctx context.Context, c Change) (string, error) {
 			return "", err
 		}
 		crashpoint.At("commit-made")
+		if p.Publish != nil && p.Publish(commit) {
+			continue
+		}
 		err = p.Branch.Advance(ctx, tip.Commit, commit)
 		if errors.Is(err, repo.ErrMoved) {
 			continue

@@ -10,7 +10,8 @@ import (
 	"belay/internal/layout"
 )
 
-const attemptRefs = "refs/belay/attempts/"
+// AttemptRefs is the folder of refs that hold work which did not land.
+const AttemptRefs = "refs/belay/attempts/"
 
 // Kept is work that did not land: a commit under refs/belay/attempts/<id>/<n>.
 type Kept struct {
@@ -44,7 +45,7 @@ func (p *Project) Keep(ctx context.Context, id string, work Kept) (string, error
 	if err != nil {
 		return "", err
 	}
-	ref := attemptRefs + layout.Name(id) + "/" + strconv.Itoa(n)
+	ref := AttemptRefs + layout.Name(id) + "/" + strconv.Itoa(n)
 	return ref, p.Repo.SetRef(ctx, ref, commit)
 }
 
@@ -64,7 +65,7 @@ func (p *Project) Settle(ctx context.Context, id string) error {
 }
 
 func (p *Project) lastKept(id string) (work Kept, highest int, err error) {
-	refs, err := p.Repo.Refs(attemptRefs + layout.Name(id) + "/")
+	refs, err := p.Repo.Refs(AttemptRefs + layout.Name(id) + "/")
 	if err != nil {
 		return work, 0, err
 	}

@@ -28,6 +28,9 @@ type Project struct {
 	// Repo and Branch are set by Open.
 	Repo   *repo.Repo
 	Branch *repo.Branch
+	// Publish, if set, is given each commit just before it lands. It reports whether
+	// it has moved the branch instead, so that the commit must be made anew.
+	Publish func(commit string) (moved bool)
 	// Advanced, if set, is told of every commit that belay puts on the branch.
 	Advanced func()
 
