@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Runs belay, and writes the job's summary and the report.
+source "$(dirname "$0")/common.sh"
+
+mkdir -p "$report"
+echo "report=$report" >>"$GITHUB_OUTPUT"
+flags=()
+while IFS= read -r flag; do
+  [[ -z $flag ]] || flags+=("$flag")
+done <<<"${INPUT_ARGS:-}"
+
+# watch runs belay so that a cancelled job reaches it: it then keeps its work and pushes.
+# belay's output quotes models and pages, which must not issue workflow commands.
+watch() {
+  local output=$1 resume child
+  shift
+  resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+  echo "::stop-commands::$resume"
+  belay "$@" ${flags[@]+"${flags[@]}"} >"$output" &
+  child=$!
+  trap 'kill -TERM "$child" 2>/dev/null || true' INT TERM
+  while wait "$child" && code=0 || code=$?; kill -0 "$child" 2>/dev/null; do :; done
+  trap - INT TERM
+  echo "::$resume::"
+}
+
+verify() {
+  watch "$work/verify.json" verify --json --junit "$report/junit.xml"
+  jq -r '"## belay verify\n\n\([.checks[] | select(.status == "passed")] | length) of \(.checks | length) checks pass.\n",
+    (.checks[] | select(.status != "passed") | "<pre>\(.id | @html): \(.message[:2000] | @html)</pre>\n")' \
+    "$work/verify.json" >>"$GITHUB_STEP_SUMMARY" || true
+  echo "exit-code=$code" >>"$GITHUB_OUTPUT"
+  ((code == 0)) || fail "belay verify ended with exit code $code. The summary lists what failed."
+}
+
+# within_budget runs one command of several with what is left of the time and the money.
+within_budget() {
+  local output=$1 left=$((INPUT_MAX_MINUTES * 60 - SECONDS)) money=
+  shift
+  if [[ -n ${INPUT_MAX_COST:-} && $INPUT_MAX_COST != 0 ]]; then
+    money=$(jq -s --argjson most "$INPUT_MAX_COST" \
+      '$most - (map(.spent.cost) | add // 0) | if . > 0 then . else "none" end' -r "$work/events.jsonl")
+  fi
+  code=3
+  if ((left > 0)) && [[ $money != none ]]; then
+    money=${money:-${INPUT_MAX_COST:-}}
+    watch "$output" "$@" --json --push --branch="$INPUT_BRANCH" --max-time="${left}s" ${money:+"--max-cost=$money"}
+    jq -c 'select(.type == "run_ended" or has("added"))' "$output" >>"$work/events.jsonl" || true
+  fi
+}
+
+ids() { { belay status --json "$@" 2>/dev/null || echo '{}'; } | jq -c '[.features[]?.id]'; }
+
+# build_request plans the text, unless an earlier job has, and builds only what it added.
+build_request() {
+  local id worst=0 planned='[]'
+  printf '%s\n' "$INPUT_ADD" >"$work/request.md"
+  if git fetch --quiet --no-tags origin "refs/heads/$INPUT_BRANCH:refs/heads/$INPUT_BRANCH" 2>/dev/null; then
+    planned=$(jq -cn --argjson before "$(ids)" --argjson after "$(ids --branch="$INPUT_BRANCH")" '$after - $before')
+  fi
+  if [[ $planned == '[]' ]]; then
+    within_budget "$work/added.json" add "$work/request.md"
+    ((code == 0)) || return 0
+    planned=$(jq -c '[.added[].id]' "$work/added.json")
+  fi
+  while IFS= read -r -d '' id <&3; do
+    within_budget "$work/run.jsonl" run --feature="$id"
+    ((code == 0 || code == 4)) || return 0
+    ((code == 0)) || worst=4
+  done 3< <(jq -j '.[] + "\u0000"' <<<"$planned")
+  code=$worst
+}
+
+build() {
+  [[ $INPUT_MAX_MINUTES =~ ^[1-9][0-9]*$ ]] || fail "max-minutes must be a whole number of minutes."
+  [[ ${INPUT_MAX_COST:-} =~ ^([0-9]+(\.[0-9]+)?)?$ ]] || fail "max-cost must be a number of dollars, such as 20."
+  use_token
+  : >"$work/events.jsonl"
+  if [[ -n ${INPUT_ADD:-} ]]; then
+    build_request
+  else
+    within_budget "$work/run.jsonl" run ${INPUT_SPEC:+"./$INPUT_SPEC"}
+  fi
+  echo "exit-code=$code" >>"$GITHUB_OUTPUT"
+  if belay report --branch="$INPUT_BRANCH" -o "$report/report.md"; then
+    cat "$report/report.md" >>"$GITHUB_STEP_SUMMARY"
+    belay report --branch="$INPUT_BRANCH" -o "$report/report.html"
+  fi
+
+  local unpushed
+  unpushed=$(jq -rs 'last | .needs[]? | select(.kind == "push") | .message' "$work/events.jsonl")
+  [[ -z $unpushed ]] || fail "$unpushed"
+  while IFS= read -r message; do
+    annotate warning "$message"
+  done < <(jq -rs 'last | .needs[]? | select(.kind == "merge") | .message' "$work/events.jsonl")
+  case $code in
+  0) ;;
+  3) annotate warning "A limit ended the run. The next one goes on from here." ;;
+  4) annotate warning "Some features are blocked. The summary says what they need." ;;
+  *) fail "belay ended with exit code $code. Its last lines above say why." ;;
+  esac
+}
+
+case $INPUT_COMMAND in
+run) build ;;
+verify) verify ;;
+*) fail "command must be run or verify." ;;
+esac

@@ -1,0 +1,31 @@
+# Copy to .github/workflows/. Each night goes on where the last one ended.
+name: belay nightly
+
+on:
+  schedule:
+    - cron: "17 1 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: write
+  pull-requests: write
+
+concurrency: belay-nightly
+
+jobs:
+  build:
+    runs-on: ubuntu-latest
+    timeout-minutes: 330
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      # Set up what your init.sh needs here, such as Node or Python.
+      - uses: your-org/belay@main # the repository that holds belay; pin a commit
+        with:
+          spec: spec.md
+          max-minutes: 300
+          max-cost: 30
+          token: ${{ secrets.BELAY_TOKEN || github.token }}
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
