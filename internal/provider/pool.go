@@ -73,7 +73,7 @@ func (p *Pool) Model(name string) (llm.Model, error) {
 	}
 	if p.options.Record != "" {
 		if p.recorder == nil {
-			if p.recorder, err = openRecorder(p.options); err != nil {
+			if p.recorder, err = newRecorder(p.options); err != nil {
 				return nil, err
 			}
 		}
@@ -94,15 +94,10 @@ func (p *Pool) open(name string) (llm.Model, error) {
 	return &model{endpoint: p.endpoint(name, route)}, nil
 }
 
-// Close ends the recording and idle connections.
+// Close ends idle connections.
 func (p *Pool) Close() error {
 	p.client.CloseIdleConnections()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.recorder == nil {
-		return nil
-	}
-	return p.recorder.close()
+	return nil
 }
 
 func charge(meter *budget.Meter, model string, request llm.Request, usage llm.Usage) {

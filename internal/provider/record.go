@@ -1,13 +1,17 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"belay/internal/event"
 	"belay/internal/llm"
@@ -66,32 +70,33 @@ func parseHeader(name string, line []byte) (header recordingHeader, err error) {
 	return header, nil
 }
 
+// recorder opens its file for each reply, so a run that asks no model leaves none.
 type recorder struct {
+	path string
 	mask func(string) string
 	emit event.Sink
 
-	mu     sync.Mutex
-	file   *os.File
-	headed bool
-	err    error // the first one ends the recording, since a gap would shift all later replies
+	mu      sync.Mutex
+	headed  bool
+	started bool
+	err     error // the first one ends the recording, since a gap would shift all later replies
 }
 
-// openRecorder continues a recording, as a resumed run does, and overwrites nothing.
-func openRecorder(o Options) (*recorder, error) {
-	file, err := os.OpenFile(o.Record, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+// newRecorder changes nothing yet. It continues a recording, as a resumed run does, and refuses any other file.
+func newRecorder(o Options) (*recorder, error) {
+	r := &recorder{path: o.Record, mask: o.Mask, emit: o.Emit}
+	target := o.Record
+	info, err := os.Stat(target)
 	if err != nil {
-		return nil, problem.New("cannot record: "+err.Error(), "give --record a file in a folder that you can write")
+		target = filepath.Dir(target) + "/."
+	} else if r.headed = info.Size() > 0 || info.IsDir(); r.headed {
+		if _, err := openReplay(target, Options{}); err != nil {
+			return nil, err
+		}
 	}
-	r := &recorder{mask: o.Mask, emit: o.Emit, file: file}
-	if info, err := file.Stat(); err != nil || info.Size() == 0 {
-		return r, nil
+	if err := unix.Access(target, unix.W_OK); err != nil {
+		return nil, problem.New(fmt.Sprintf("cannot record to %s: %v", o.Record, err), "give --record a file in a folder that you can write")
 	}
-	if _, err := openReplay(o.Record, Options{}); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	r.headed = true
-	o.Emit.Emit(event.Event{Type: event.Notice, Message: "adding to the recording " + o.Record})
 	return r, nil
 }
 
@@ -101,32 +106,29 @@ func (r *recorder) add(info llm.Info, t take) {
 	if r.err != nil {
 		return
 	}
-	if !r.headed {
-		r.headed = true
-		r.write(recordingHeader{recordingFormat, recordingVersion, info.Name, info.Window, info.MaxOutput, info.Folds})
+	if r.headed && !r.started {
+		r.emit.Emit(event.Event{Type: event.Notice, Message: "adding to the recording " + r.path})
 	}
-	if r.write(t); r.err != nil {
+	if !r.headed {
+		r.err = r.write(recordingHeader{recordingFormat, recordingVersion, info.Name, info.Window, info.MaxOutput, info.Folds})
+	}
+	r.headed, r.started = true, true
+	if r.err = cmp.Or(r.err, r.write(t)); r.err != nil {
 		r.emit.Emit(event.Event{Type: event.Warning, Message: "the recording ends here: " + r.err.Error()})
 	}
 }
 
-func (r *recorder) write(value any) {
+func (r *recorder) write(value any) error {
 	line, err := encode(value)
-	if err == nil {
-		_, err = r.file.Write(append(line, '\n'))
+	if err != nil {
+		return err
 	}
-	r.err = errors.Join(r.err, err)
-}
-
-func (r *recorder) close() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if errors.Is(r.err, os.ErrClosed) {
-		return nil
+	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
 	}
-	err := errors.Join(r.err, r.file.Close())
-	r.err = os.ErrClosed
-	return err
+	_, err = file.Write(append(line, '\n'))
+	return errors.Join(err, file.Close())
 }
 
 // recorded is a model whose replies are written down.

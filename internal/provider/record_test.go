@@ -98,3 +98,15 @@ func TestBadRecordingsAreNamedAndLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordingMakesNoFileUntilAReply(t *testing.T) {
+	dir, server := t.TempDir(), llmtest.Serve(t, nil)
+	for path, bad := range map[string]bool{dir + "/new": false, dir + "/missing/new": true, dir: true} {
+		if _, err := New(Options{BaseURL: server.URL, Record: path, Getenv: env()}).Model("model"); problem.Is(err) != bad {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	if made, _ := os.ReadDir(dir); len(made) > 0 {
+		t.Errorf("made %v", made)
+	}
+}
