@@ -45,7 +45,9 @@ func isolate() error {
 	here, self := must(os.Getwd()), must(os.Executable())
 	root := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output())))
 	for _, args := range [][]string{
-		{"go", "build", "-o", tools, "belay/cmd/belay"},
+		{"go", "build", "-o", tools + "/built", "belay/cmd/belay"},
+		// Linux maps the linker's own output in larger pieces than an installed copy, such as npm's of Codex.
+		{"install", tools + "/built", tools + "/belay"},
 		{"npm", "install", "--no-audit", "--no-fund", "--prefix", tools, "@openai/codex@" + cmp.Or(os.Getenv("CODEX_VERSION"), "latest")},
 		{"npm", "ls", "--prefix", tools},
 		append([]string{"bwrap", "--unshare-net", "--unshare-pid", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",
@@ -68,7 +70,9 @@ type measures struct {
 	wholeLog                                bool
 	// memory is the sum of the peak resident sets of the agent's own processes, and largest the greatest of them.
 	memory, largest int
-	start           time.Duration
+	// proportional counts a page that they share only once. It is sampled at each request.
+	proportional int
+	start        time.Duration
 }
 
 func TestThirtyTurns(t *testing.T) {
@@ -81,7 +85,7 @@ func TestThirtyTurns(t *testing.T) {
 		"the error line each time":       ours.errorShown == 5,
 		"the whole log within reach":     ours.wholeLog,
 		"every request extends the last": ours.extending == ours.requests-1,
-		"a quarter of the memory":        4*ours.memory <= theirs.memory,
+		"a quarter of the memory":        4*ours.proportional <= theirs.proportional,
 	} {
 		if !met {
 			t.Errorf("missed: %s", target)
@@ -119,8 +123,8 @@ func play(t *testing.T, agent contender, j job) (m measures) {
 		if turn > 0 && turn <= len(j.turns) {
 			m.judge(t, j, j.turns[turn-1], agent.name, request.Last())
 		}
+		m.weigh()
 		if turn >= len(j.turns) {
-			m.memory, m.largest = peakMemory()
 			return agent.last
 		}
 		var reply llmtest.Reply
@@ -169,18 +173,25 @@ func (m *measures) judge(t *testing.T, j job, steps []step, agent, results strin
 	}
 }
 
-// peakMemory reads, in KiB, the peaks of all processes in the namespace but its init and this test.
+// weigh reads, in KiB, the memory of all processes in the namespace but its init and this test.
 // No command runs while the agent waits for a reply.
-func peakMemory() (sum, largest int) {
-	for _, path := range must(filepath.Glob("/proc/[0-9]*/status")) {
-		status, _ := os.ReadFile(path)
-		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-		if peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); peak != nil && pid != 1 && pid != os.Getpid() {
-			size := must(strconv.Atoi(string(peak[1])))
-			sum, largest = sum+size, max(largest, size)
+func (m *measures) weigh() {
+	peaks, proportional := 0, 0
+	for _, process := range must(filepath.Glob("/proc/[0-9]*")) {
+		if pid := must(strconv.Atoi(filepath.Base(process))); pid != 1 && pid != os.Getpid() {
+			peak := field(process+"/status", "VmHWM")
+			peaks, proportional, m.largest = peaks+peak, proportional+field(process+"/smaps_rollup", "Pss"), max(m.largest, peak)
 		}
 	}
-	return sum, largest
+	m.memory, m.proportional = max(m.memory, peaks), max(m.proportional, proportional)
+}
+
+func field(path, name string) int {
+	text, _ := os.ReadFile(path) // the process may have ended
+	if found := regexp.MustCompile(`\n` + name + `:\s*(\d+)`).FindSubmatch(text); found != nil {
+		return must(strconv.Atoi(string(found[1])))
+	}
+	return 0
 }
 
 func show(j job, ours, theirs measures) {
@@ -195,6 +206,7 @@ func show(j job, ours, theirs measures) {
 	row("requests that extend the last", ours.extending, theirs.extending)
 	row("peak memory of all its processes, KiB", ours.memory, theirs.memory)
 	row("peak memory of its largest process, KiB", ours.largest, theirs.largest)
+	row("proportional set of all its processes, KiB", ours.proportional, theirs.proportional)
 	row("start to first request, ms", int(ours.start.Milliseconds()), int(theirs.start.Milliseconds()))
 	_ = table.Flush()
 }
