@@ -26,11 +26,11 @@ func TestACredentialReachesNothingThatIsKept(t *testing.T) {
 			playCoder(p, Write(layout.Check("a"), ToolCheck("a")), Write("commands/a.sh", "echo a works\n"),
 				Write("settings.py", "TOKEN = '"+secret+"'\n"), Bash("seq 5000; cat settings.py; seq 5000; git add -A"),
 				llmtest.Call("note", map[string]any{"text": "The token is " + secret}), Finish("done", "I used "+secret, "Use "+secret))
-			run := p.Run("--max-attempts", "1", "--json", "--record", p.State+"/recording").Want(4, "settings.py")
+			run := p.Run("--max-attempts", "1", "--json", "--record", p.Home+"/recording").Want(4, "settings.py")
 			p.Git("show", "refs/belay/attempts/a/1:commands/a.sh")
 			p.Belay("report", "-o", p.State+"/report.html").Want(0)
 
-			kept := map[string]string{"the output": run.Stdout + run.Stderr, "git": p.Git("cat-file", "--batch-all-objects", "--batch")}
+			kept := map[string]string{"the recording": p.Read("../home/recording"), "the output": run.Stdout + run.Stderr, "git": p.Git("cat-file", "--batch-all-objects", "--batch")}
 			_ = filepath.WalkDir(p.State, func(path string, entry fs.DirEntry, _ error) error {
 				if entry.IsDir() && entry.Name() == "work" { // the lane, which the next session resets
 					return fs.SkipDir
