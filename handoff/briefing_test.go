@@ -44,6 +44,9 @@ func TestTheBriefingDoesNotGrowWithTheProject(t *testing.T) {
 		t.Fatalf("the log has %d bytes, and the spec %d", len(files[layout.Progress]), len(files["spec.md"]))
 	}
 	p := files.open(t)
+	if counts := p.Counts(); counts.Passing != 1999 {
+		t.Errorf("%+v", counts)
+	}
 	large := p.Brief(b)
 	if len(large) > len(small)*101/100 || len(large) > 36<<10 || !utf8.ValidString(large) {
 		t.Errorf("%d bytes at 200 features, %d at 2,000", len(small), len(large))

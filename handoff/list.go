@@ -78,17 +78,18 @@ func (p *Project) adopt(list *featurelist.List) error {
 	copy(items, p.items)
 	for i, f := range list.Features {
 		index[f.ID] = i
-		if i < len(p.items) {
-			continue
-		}
+	}
+	err := inParallel(len(p.items), len(items), func(i int) (err error) {
+		f := Feature(list.Features[i])
 		evidence, isNew := p.newEvidence[f.ID]
 		if file, ok := p.evidenceFiles[path.Base(layout.Evidence(f.ID))]; ok && !isNew {
-			var err error
-			if evidence, err = p.readEvidence(file); err != nil {
-				return err
-			}
+			evidence, err = p.readEvidence(file)
 		}
-		items[i] = Item{Feature: Feature(f), Evidence: evidence.concerning(Feature(f))}
+		items[i] = Item{Feature: f, Evidence: evidence.concerning(f)}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	p.list, p.items, p.index = list, items, index
 	p.settle()

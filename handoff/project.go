@@ -43,9 +43,10 @@ type Project struct {
 	newDecisions          []Decision
 }
 
-// Open reads a project. list names its feature list, or is "" for the usual places,
-// where it is no error to find none. A Markdown plan is imported: feature_list.json
-// is then among the Changes. A fault in a file is a *problem.Input.
+// Open reads a project, whose files must be safe for concurrent use. list names its
+// feature list, or is "" for the usual places, where it is no error to find none.
+// A Markdown plan is imported: feature_list.json is then among the Changes.
+// A fault in a file is a *problem.Input.
 func Open(project fs.FS, list string) (*Project, error) {
 	p := &Project{files: project, newEvidence: map[string]Evidence{}, newChecks: map[string]bool{}}
 	var err error

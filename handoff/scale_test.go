@@ -32,9 +32,8 @@ func BenchmarkScale(b *testing.B) {
 			})
 		}
 		run("status", func(_ *testing.B, p *Project) {
-			for _, item := range p.Items() {
-				p.CheckEdited(item.ID)
-			}
+			p.Items()
+			p.EditedChecks()
 			p.Needs()
 		})
 		run("briefing", func(b *testing.B, p *Project) { b.ReportMetric(float64(len(p.Brief(briefing))), "briefing-bytes") })

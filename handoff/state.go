@@ -121,6 +121,16 @@ func (p *Project) CheckEdited(id string) bool {
 	return err == nil && HashCheck(file) != p.items[i].Evidence.Pass.Check
 }
 
+// EditedChecks is CheckEdited for each of the Items.
+func (p *Project) EditedChecks() []bool {
+	edited := make([]bool, len(p.items))
+	_ = inParallel(0, len(p.items), func(i int) error {
+		edited[i] = p.CheckEdited(p.items[i].ID)
+		return nil
+	})
+	return edited
+}
+
 // item is a copy that the caller may edit.
 func (p *Project) item(i int) Item {
 	item := p.items[i]
@@ -129,11 +139,15 @@ func (p *Project) item(i int) Item {
 }
 
 func (p *Project) collect(wanted func(i int) bool) []Item {
-	var items []Item
+	var picked []int
 	for i := range p.items {
 		if wanted(i) {
-			items = append(items, p.item(i))
+			picked = append(picked, i)
 		}
+	}
+	items := slices.Grow([]Item(nil), len(picked))
+	for _, i := range picked {
+		items = append(items, p.item(i))
 	}
 	return items
 }

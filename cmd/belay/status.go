@@ -91,11 +91,12 @@ func statusOf(project *handoff.Project) status {
 	if ready := project.Ready(""); len(ready) > 0 {
 		s.Next = ready[0].ID
 	}
-	for _, item := range project.Items() {
+	edited := project.EditedChecks()
+	for i, item := range project.Items() {
 		spent := item.Evidence.Spent
 		s.Spent = event.Spent{Cost: s.Spent.Cost + spent.Cost, Tokens: s.Spent.Tokens + spent.Tokens, Unpriced: s.Spent.Unpriced + spent.Unpriced}
 		f := featureStatus{ID: item.ID, Title: item.Title, Description: item.Description, State: item.State, Attempts: item.Evidence.Attempts, Reason: item.Reason, Spent: spent}
-		if f.CheckEdited = project.CheckEdited(item.ID); f.CheckEdited {
+		if f.CheckEdited = edited[i]; f.CheckEdited {
 			f.Reason = "its check was edited after it passed"
 		}
 		s.Features = append(s.Features, f)

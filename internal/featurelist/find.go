@@ -94,7 +94,15 @@ const mostEntries = 4 * MaxFeatures
 
 // walk looks for lists in value, which is found under key.
 func (f *finder) walk(value gjson.Result, key string, depth int) {
-	var children []entry
+	size := 0
+	if value.IsArray() {
+		size = int(value.Get("#").Int())
+	}
+	if size > MaxFeatures { // refused before any memory is spent on it
+		f.seen = mostEntries + 1
+		return
+	}
+	children := make([]entry, 0, size)
 	value.ForEach(func(name, child gjson.Result) bool {
 		switch {
 		case value.IsArray():
@@ -106,10 +114,11 @@ func (f *finder) walk(value gjson.Result, key string, depth int) {
 		return len(children) <= MaxFeatures && f.seen <= mostEntries
 	})
 	listed := func(entry) bool { return true }
+	entries := children
 	if value.IsObject() {
 		listed = keyedEntries(children, key)
+		entries = slices.DeleteFunc(slices.Clone(children), func(e entry) bool { return !listed(e) })
 	}
-	entries := slices.DeleteFunc(slices.Clone(children), func(e entry) bool { return !listed(e) })
 	isEmpty := strings.TrimSpace(value.Raw[1:len(value.Raw)-1]) == ""
 	if slices.ContainsFunc(entries, entry.isObject) || (value.IsArray() || isEmpty) && (depth == 0 && value.IsArray() || fame(key) > 0) {
 		f.add(value, entries, key, depth)

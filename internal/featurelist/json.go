@@ -23,12 +23,12 @@ func members(value gjson.Result) object {
 	if !value.IsObject() {
 		return nil
 	}
-	all := make(object, 0, 8)
+	all := make(object, 0, 16) // on the stack; only what is used is kept
 	value.ForEach(func(key, value gjson.Result) bool {
 		all = append(all, member{fold(key.Str), key, value})
 		return len(all) <= MaxFeatures
 	})
-	return all
+	return append(make(object, 0, len(all)), all...)
 }
 
 // find returns the first of names whose value is wanted. Of a key that is there
