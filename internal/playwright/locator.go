@@ -7,13 +7,26 @@ import (
 	"belay/internal/check"
 )
 
-// locator is a Playwright locator for the visible matches of l, in any frame.
-func locator(l check.Locator) string { return narrowed(l, ".filter({ visible: true })") }
+const visible = ".filter({ visible: true })"
 
-func narrowed(l check.Locator, filter string) string {
-	scope := "user.view"
+// A root is where a search starts, and what the parts that narrow it are made from.
+type root struct{ start, parts string }
+
+// anyFrame fails in Playwright if several frames have matches.
+var anyFrame = root{"user.view", "user.page"}
+
+// locator is a Playwright locator for the visible matches of l.
+func locator(l check.Locator) string { return anyFrame.locator(l, visible) }
+
+// frameLocator is a function that gives the visible matches of l in one frame.
+func frameLocator(l check.Locator) string {
+	return "(frame) => " + root{"frame", "frame"}.locator(l, visible)
+}
+
+func (r root) locator(l check.Locator, filter string) string {
+	scope := r.start
 	if l.Within != nil {
-		if scope = locator(*l.Within); strings.Contains(l.Within.CSS, "iframe") {
+		if scope = r.locator(*l.Within, visible); strings.Contains(l.Within.CSS, "iframe") {
 			scope += ".contentFrame()"
 		}
 	}
@@ -34,7 +47,7 @@ func narrowed(l check.Locator, filter string) string {
 	find(l.Label, call("getByLabel", exact, text(l.Label)))
 	find(l.Placeholder, call("getByPlaceholder", exact, text(l.Placeholder)))
 	if l.Role == "" {
-		find(l.Name, call("locator", nil, call("user.named", exact, text(l.Name))))
+		find(l.Name, call("locator", nil, call("named", exact, r.parts, text(l.Name))))
 	}
 
 	result := scope + "."
@@ -43,7 +56,7 @@ func narrowed(l check.Locator, filter string) string {
 	} else {
 		result += finders[0]
 		for _, finder := range finders[1:] {
-			result += ".and(user.page." + finder + ")"
+			result += ".and(" + r.parts + "." + finder + ")"
 		}
 		if l.Text != "" && l.Exact {
 			result += ".filter({ hasText: whole(" + text(l.Text) + ") })"

@@ -25,7 +25,7 @@ func spec(c *check.Check) string {
 	}
 
 	imports := []string{"test"}
-	for _, name := range []string{"expect", "inCSS", "inJS", "inJSON", "pick", "whole"} {
+	for _, name := range []string{"expect", "inCSS", "inJS", "inJSON", "named", "pick", "whole"} {
 		if strings.Contains(body.String(), name+"(") {
 			imports = append(imports, name)
 		}
@@ -159,7 +159,7 @@ func (w *writer) action(action check.Action) (result string) {
 	case check.Select:
 		w.await("user.select", o, locator(a.Target), texts(a.Options))
 	case check.Upload:
-		w.await("user.upload", o, narrowed(a.Target, ""), texts(a.Files))
+		w.await("user.upload", o, anyFrame.locator(a.Target, ""), texts(a.Files))
 	case check.Drag:
 		if a.To != nil {
 			o.add(true, "to", locator(*a.To))
@@ -267,7 +267,7 @@ func (w *writer) expect(a check.Expect) (result string) {
 		o.add(true, "count", *a.Count)
 	}
 	if a.Target != nil {
-		o = append(options{"target: " + locator(*a.Target)}, o...)
+		o = append(options{"target: " + frameLocator(*a.Target)}, o...)
 	}
 	return w.waiting("user.see", o)
 }

@@ -42,14 +42,16 @@ export class App {
     app.needsServer = needsServer;
     app.data = fs.mkdtempSync(path.join(os.tmpdir(), "belay-data-"));
     const env = (app.env = { ...process.env, BELAY_DATA_DIR: app.data });
-    const fill = (text) => text.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? "");
+    const fill = (text) =>
+      text.replace(/\$\{(\w+)(?::-([^}]*))?\}|\$(PORT(?:_\w+)?|BELAY_DATA_DIR|BELAY_APP_URL)\b/g, (_, name, fallback, bare) => env[name ?? bare] || (fallback ?? ""));
     if (!app.attached) {
       env.PORT = await freePort();
       for (const name of settings.ports ?? []) env[`PORT_${name.toUpperCase().replace(/\W/g, "_")}`] = await freePort();
     }
+    for (const [name, value] of Object.entries(settings.env ?? {})) if (/^PORT(_|$)/.test(name)) env[name] = fill(value);
     app.url = env.BELAY_APP_URL = app.attached || fill(settings.url ?? "http://localhost:${PORT}");
     for (const [name, value] of Object.entries(settings.env ?? {})) env[name] = fill(value);
-    app.ready = (settings.ready ?? [app.url]).map((url) => new URL(fill(url), app.url).href);
+    app.ready = [app.url, ...(settings.ready ?? [])].map((url) => new URL(fill(url), app.url).href);
     try {
       if (!app.attached) await app.start();
     } catch (error) {

@@ -6,6 +6,13 @@ export const fold = (text, exact) => (exact ? squeeze(text) : squeeze(text).toLo
 export const whole = (text) =>
   new RegExp(`^\\s*${squeeze(text).replace(/[.*+?^${}()|[\]\\]/g, "\\$&").replaceAll(" ", "\\s+")}\\s*$`);
 
+// named stands in for a search by accessible name alone, which Playwright lacks.
+export const named = (root, name, options) =>
+  ["button", "link", "heading"].reduce(
+    (found, role) => found.or(root.getByRole(role, { name, ...options })),
+    root.getByLabel(name, options).or(root.getByAltText(name, options)).or(root.getByTitle(name, options)),
+  );
+
 export function expectText(text, { contains = [], notContains = [], equals, exact }) {
   for (const want of contains) expect(fold(text, exact)).toContain(fold(want, exact));
   for (const want of notContains) expect(fold(text, exact)).not.toContain(fold(want, exact));

@@ -6,7 +6,7 @@ import { App } from "./app.js";
 import { User } from "./user.js";
 
 export { expect } from "@playwright/test";
-export { inCSS, inJS, inJSON, pick, whole } from "./match.js";
+export { inCSS, inJS, inJSON, named, pick, whole } from "./match.js";
 
 export const test = base.extend({
   isolated: [false, { option: true }],

@@ -57,14 +57,6 @@ export class User {
     return this.page.frameLocator();
   }
 
-  // named stands in for a search by accessible name alone, which Playwright lacks.
-  named(name, options) {
-    const { page } = this;
-    return page.getByLabel(name, options).or(page.getByAltText(name, options)).or(page.getByTitle(name, options))
-      .or(page.getByRole("button", { name, ...options })).or(page.getByRole("link", { name, ...options }))
-      .or(page.getByRole("heading", { name, ...options }));
-  }
-
   async goto(url, { status, timeout } = {}) {
     const response = await this.page.goto(url, { timeout });
     if (response) expectStatus(response.status(), status);
@@ -186,7 +178,7 @@ export class User {
     let seen = {};
     await retry(async () => {
       if (target) {
-        const all = await target.evaluateAll(inspect, want);
+        const all = (await Promise.all(this.page.frames().map((frame) => target(frame).evaluateAll(inspect, want)))).flat();
         if (count !== undefined) expect(all).toHaveLength(count);
         if (count) expect(all.flatMap(({ amiss }) => amiss).filter((key) => key === "checked" || key === "enabled")).toEqual([]);
         seen = { ...all.find(({ amiss }) => !amiss.length), count: String(all.length) };

@@ -5,7 +5,9 @@
 - expect: Buy in season
 - drag: {role: slider, by: {x: 200, y: 0}}
 - expect: {label: Budget, value: 100}
-- click: Copy link
+- click: {name: Copy link}
+- expect: {name: Budget, role: slider, css: input, label: Budget, enabled: true}
+- expect: {css: p, text: Buy in season, exact: true, within: {css: iframe}, equals: Buy in season}
 - expect: {js: "navigator.clipboard.readText().then(text => text.endsWith('/about'))"}
 - fill: {label: Notes, value: no nuts}
 - reload: page
