@@ -3,6 +3,7 @@ package repo
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -38,6 +39,14 @@ func TestAKillAtEachStepOfALanding(t *testing.T) {
 			equal(t, b.Reason(), "")
 		})
 	}
+	t.Run("no room for a file", func(t *testing.T) {
+		p := newProject(t, sample())
+		from := p.head()
+		to := p.commitOn(from, files{"a.txt": strings.Repeat("x", 1<<20), "run": ""})
+		p.sh("trap '' XFSZ; ulimit -f 64; ! " + program + " " + p.state + "/journal " + to)
+		equal(t, onDisk(p.dir), sample())
+		equal(t, p.sh("git rev-parse HEAD; git status --porcelain; find .git -name '*.lock' -o -name 'belay-*'"), from)
+	})
 	t.Run("the user goes on before the next run", func(t *testing.T) {
 		p := newProject(t, sample())
 		to := p.commitOn(p.head(), files{"a.txt": "landed", "src/b.txt": "landed"})
