@@ -49,6 +49,9 @@ func (w *activity) sleeping() bool {
 // midway reports whether a start script is still at a step that is no server,
 // such as seeding data through the server that it has just started.
 func (w *activity) midway() bool {
+	if !w.complete {
+		return false
+	}
 	for _, script := range w.family {
 		if !script.Command || !isShell(script.Name) {
 			continue
@@ -71,7 +74,7 @@ func (w *activity) serves(p proc.Process) bool {
 
 // prompting reports whether a shell waits with nothing to wait for but input.
 func (w *activity) prompting() bool {
-	return !w.midway() && slices.ContainsFunc(w.family, func(p proc.Process) bool { return p.Command && isShell(p.Name) })
+	return w.complete && !w.midway() && slices.ContainsFunc(w.family, func(p proc.Process) bool { return p.Command && isShell(p.Name) })
 }
 
 func listening(family []proc.Process) []int {

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -177,6 +178,28 @@ func TestAStrangerIsNeitherTestedNorEnded(t *testing.T) {
 	attached, err := s.Attach(t.Context(), stranger.URL+"/")
 	if err != nil || attached.URL() != stranger.URL || attached.Restart(t.Context()) == nil || attached.Stop() != nil || !attached.Alive() {
 		t.Errorf("Attach: %v", err)
+	}
+}
+
+func TestAStrangerWhoComesDuringTheStart(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux says whose a port is")
+	}
+	var requests atomic.Int32
+	stranger := &http.Server{Addr: fmt.Sprint("127.0.0.1:", freePort(t)), Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) })}
+	defer stranger.Close() //nolint:errcheck // The test is over.
+	s := site(t, "touch begun; sleep 600", Config{URL: "http://" + stranger.Addr})
+	go func() {
+		for t.Context().Err() == nil {
+			if _, err := os.Stat(filepath.Join(s.Spec.Dir, "begun")); err == nil {
+				_ = stranger.ListenAndServe()
+				return
+			}
+			time.Sleep(5 * time.Millisecond)
+		}
+	}()
+	if _, err := s.Start(t.Context()); err == nil || !strings.Contains(err.Error(), "did not start") || requests.Load() > 0 {
+		t.Errorf("got %v, after %d requests", err, requests.Load())
 	}
 }
 
