@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"belay/internal/app"
@@ -71,6 +72,9 @@ func (p *replay) run(ctx context.Context) error {
 		return err
 	}
 	if p.app.URL() == "" && slices.ContainsFunc(p.Checks, (*check.Check).NeedsApp) {
+		if log := p.app.Log(); strings.TrimSpace(log) != "" {
+			return fmt.Errorf("%w%s", ErrNoServer, shown("what its start printed", log, 0, 3000))
+		}
 		return ErrNoServer
 	}
 	var shared, solitary []*check.Check

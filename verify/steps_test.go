@@ -104,7 +104,7 @@ func TestActionsWaitForTheirElement(t *testing.T) {
 	f := serve(t, `<p id=log></p><button id=late hidden>Late</button><button id=off disabled>Off</button>
 		<button id=slide style="position:relative">Slide</button><button id=script style="position:relative">Script</button>
 		<div id=cover style="position:fixed;inset:0"></div>
-		<button style="margin-top:3000px">Far</button><button id=shy>Shy</button>
+		<button style="margin-top:3000px">Far</button>
 		<script>
 		let moving = false;
 		onclick = (e) => {

@@ -39,6 +39,7 @@ func TestAbsenceIsNotBelievedTooEarly(t *testing.T) {
 	for name, script := range map[string]string{
 		"timer":        `setTimeout(show, 700)`,
 		"fetch":        `fetch('/wait/500').then((r) => r.text()).then(show)`,
+		"many at once": `Promise.all([1, 2, 3, 4].map((n) => fetch('/many?id=' + n))).then(show)`,
 		"xhr":          `const x = new XMLHttpRequest(); x.open('GET', '/wait/300'); x.onload = show; x.send()`,
 		"chain":        `fetch('/wait/90').then(() => setTimeout(() => fetch('/wait/91').then(() => requestAnimationFrame(show)), 100))`,
 		"module":       `setTimeout(() => import('/wait/300').catch(show))`,
@@ -52,6 +53,11 @@ func TestAbsenceIsNotBelievedTooEarly(t *testing.T) {
 			t.Parallel()
 			f := serve(t, `<h1>App</h1><script>const show = () => document.body.append('Error');`+script+`</script>`)
 			f.live()
+			f.mux.HandleFunc("/many", func(_ http.ResponseWriter, r *http.Request) {
+				if r.FormValue("id") == "4" {
+					time.Sleep(500 * time.Millisecond)
+				}
+			})
 			f.fails("expect: {text: Error, count: 0, timeout: 3s}", "found 1")
 		})
 	}

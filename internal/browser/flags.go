@@ -28,7 +28,8 @@ func flags(profile string) []string {
 		"--disable-component-extensions-with-background-pages", "--disable-component-update", "--disable-default-apps",
 		"--disable-domain-reliability", "--disable-extensions", "--disable-field-trial-config", "--disable-infobars",
 		"--disable-search-engine-choice-screen", "--disable-sync", "--metrics-recording-only", "--no-pings", "--no-service-autorun",
-		"--password-store=basic", "--use-mock-keychain", "--disable-dev-shm-usage", "--disable-gpu", "--enable-unsafe-swiftshader",
+		"--password-store=basic", "--use-mock-keychain", "--disable-dev-shm-usage", "--disable-gpu", "--animation-duration-scale=0",
+		"--enable-unsafe-swiftshader",
 		"--enable-features=NetworkServiceInProcess2",
 		"--disable-features=" + strings.Join([]string{
 			"AimEnabled", "AutofillServerCommunication", "BackForwardCache", "DeferRendererTasksAfterInput",

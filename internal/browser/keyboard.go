@@ -28,11 +28,7 @@ func (s *Session) fill(ctx context.Context, deadline time.Time, f check.Fill) er
 }
 
 func (s *Session) press(ctx context.Context, deadline time.Time, p check.Press) error {
-	q := query{name: "focus", locator: p.Target}
-	if p.Target == nil {
-		q.name = "expect" // of nothing: it only needs a page
-	}
-	seen, err := s.aim(ctx, deadline, q)
+	seen, err := s.aim(ctx, deadline, query{name: "focus", locator: p.Target})
 	if err != nil {
 		return err
 	}

@@ -9,15 +9,22 @@ import (
 )
 
 // aim waits until an element can take input, as the look of that name sees it.
-func (s *Session) aim(ctx context.Context, deadline time.Time, q query) (sight, error) {
+// With no locator, it waits only for the page.
+func (s *Session) aim(ctx context.Context, deadline time.Time, q query) (seen sight, err error) {
 	began := time.Now()
 	if err := s.pace(ctx, deadline); err != nil {
 		return sight{}, err
 	}
-	s.update(func() { clear(s.traffic.repeats) })
-	seen, err := s.look(ctx, deadline.Add(min(time.Since(began), time.Second)), q)
+	if q.locator != nil {
+		seen, err = s.look(ctx, deadline.Add(min(time.Since(began), time.Second)), q)
+	} else if seen.tab, err = s.page(ctx, deadline); err == nil {
+		seen.frame = read(s, seen.tab.mainFrame)
+	}
 	if err == nil {
-		s.update(func() { seen.tab.touched = true })
+		s.update(func() {
+			seen.tab.touched = true
+			clear(s.traffic.repeats)
+		})
 	}
 	return seen, err
 }

@@ -75,7 +75,9 @@ func newSession(ctx context.Context, pool *Pool, p *process) (*Session, error) {
 	}
 	err = waitAll(ctx, p.sendAll("",
 		command{"Browser.setDownloadBehavior", object{"browserContextId": s.context, "behavior": "allowAndName", "downloadPath": s.folder, "eventsEnabled": true}},
-		command{"Target.createTarget", object{"browserContextId": s.context, "url": "about:blank"}},
+		command{"Target.createTarget", object{"browserContextId": s.context, "url": "about:blank",
+			// The page's size is emulated. A small window leaves the browser less to draw around it.
+			"newWindow": true, "width": 100, "height": 100}},
 	))
 	if err == nil {
 		_, err = s.until(ctx, time.Now().Add(patience), func() bool { return len(s.tabs) > 0 })

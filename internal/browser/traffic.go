@@ -15,7 +15,7 @@ import (
 type traffic struct {
 	open    map[string]*request
 	events  int                      // counts starts and ends
-	repeats map[string]int           // how often each kind has ended since the last input
+	repeats map[string]int           // the rounds of each kind since the last input
 	endless map[string]time.Duration // how long each kind was waited for in vain
 }
 
@@ -25,6 +25,7 @@ type request struct {
 	method, url   string
 	resource      string
 	kind          string // the same for each round of a poll
+	round         int    // how many of its kind came one after another before it
 	started       time.Time
 	quietAt       time.Time // if set, it is not waited for beyond this
 	held          bool
@@ -68,9 +69,7 @@ func (t *tab) noteTraffic(event string, params gjson.Result) {
 		if r.resource == "Document" && r.frame == t.main && params.Get("canceled").Bool() {
 			defer t.noteAbandoned()
 		}
-		delete(traffic.open, id)
-		traffic.count(r)
-		traffic.repeats[r.kind]++
+		traffic.end(id, r)
 	}
 }
 
@@ -138,15 +137,24 @@ func (t *traffic) add(id string, r *request) {
 	if t.open == nil {
 		t.open, t.repeats, t.endless = map[string]*request{}, map[string]int{}, map[string]time.Duration{}
 	}
-	r.started = time.Now()
+	r.started, r.round = time.Now(), t.repeats[r.kind]
 	t.open[id] = r
 	t.count(r)
 }
 
 // count notes that something has happened, unless it is only one more round of a poll.
 func (t *traffic) count(r *request) {
-	if t.repeats[r.kind] < pollRounds {
+	if r.round < pollRounds {
 		t.events++
+	}
+}
+
+// end counts a round of a poll only where one request follows another, not several at once.
+func (t *traffic) end(id string, r *request) {
+	delete(t.open, id)
+	t.count(r)
+	if r.round == t.repeats[r.kind] {
+		t.repeats[r.kind]++
 	}
 }
 
@@ -166,7 +174,7 @@ func (t *traffic) fetchesDocument(in *tab) bool {
 // awaitedTill says how long r is worth waiting for, where no request gets more than most.
 func (t *traffic) awaitedTill(r *request, most time.Duration) time.Time {
 	switch {
-	case r.held || t.repeats[r.kind] >= pollRounds || t.endless[r.kind] >= most:
+	case r.held || r.round >= pollRounds || t.endless[r.kind] >= most:
 		return time.Time{}
 	case !r.quietAt.IsZero():
 		return earlier(r.quietAt, r.started.Add(most))
@@ -182,7 +190,7 @@ func (t *traffic) busyTill(most time.Duration, wanted func(*request) bool) (end 
 		}
 		end = later(end, t.awaitedTill(r, most))
 		// A long poll looks like any slow request, so it is waited for once.
-		if r.quietAt.IsZero() && !r.held && time.Since(r.started) >= most {
+		if r.quietAt.IsZero() && !r.held && r.method == "GET" && time.Since(r.started) >= most {
 			t.endless[r.kind] = max(t.endless[r.kind], most)
 		}
 	}

@@ -13,10 +13,25 @@ function theEnabledOne(locator, evenHidden) {
   return one.el && !isEnabled(one.el) ? { why: () => `${describe(one.el)} is disabled` } : one;
 }
 
+// Stillness is counted in frames, which a busy machine draws far apart. They are counted only on demand.
+const STILL_FRAMES = 2;
+let frames = 0;
+let framesWanted = 0;
+function countFrames() {
+  const counting = frames < framesWanted;
+  framesWanted = frames + STILL_FRAMES;
+  const count = () => ++frames < framesWanted && requestAnimationFrame(count);
+  if (!counting) requestAnimationFrame(count);
+  return { frame: frames, time: performance.now() };
+}
+// A frame that is out of sight is not drawn at all.
+const isRecent = (moment) => !!moment && frames - moment.frame < STILL_FRAMES && performance.now() - moment.time < 2000;
+
 // Scripts move things through the style attribute; all other movement is an Animation.
 const restyled = new WeakMap();
 new MutationObserver((changes) => {
-  for (const change of changes) restyled.set(change.target, performance.now());
+  const moment = countFrames();
+  for (const change of changes) restyled.set(change.target, moment);
 }).observe(document, { subtree: true, attributeFilter: ['style'] });
 
 const PAINT_ONLY = /^(offset|computedOffset|easing|composite|opacity|boxShadow|fill|stroke|filter|background.*|outline.*|.*[cC]olor)$/;
@@ -32,11 +47,10 @@ function isAnimated(el) {
 let lastSeen = {};
 function isMoving(el) {
   if (isAnimated(el)) return true;
-  const now = performance.now();
-  if (!closest(el, (at) => now - restyled.get(at) < 50)) return false;
+  if (!closest(el, (at) => isRecent(restyled.get(at)))) return false;
   const box = JSON.stringify(el.getBoundingClientRect());
-  if (lastSeen.el !== el || lastSeen.box !== box) lastSeen = { el, box, frame: framesSeen };
-  return framesSeen - lastSeen.frame < 2;
+  if (lastSeen.el !== el || lastSeen.box !== box) lastSeen = { el, box, moment: countFrames() };
+  return isRecent(lastSeen.moment);
 }
 
 const receives = (el, hit) => !!hit && (holds(el, hit) || hit.closest('label')?.control === el ||

@@ -2,7 +2,6 @@
 
 const looks = { point, focus, fill, select, findFileField, expect, progress, outline, count: ({ locator }) => ({ count: locate(locator).length }) };
 
-let framesSeen = 0;
 const waiting = new Set();
 const wakeAll = () => waiting.forEach((wake) => wake());
 const observer = new MutationObserver(wakeAll);
@@ -27,7 +26,7 @@ function change(most) {
 }
 
 const pause = (time) => new Promise((resolve) => setTimeout(resolve, time));
-const nextFrame = () => Promise.race([new Promise(requestAnimationFrame), pause(100)]).then(() => void framesSeen++);
+const nextFrame = () => Promise.race([new Promise(requestAnimationFrame), pause(500)]);
 const drained = () => Promise.race([scheduler.postTask(() => {}, { priority: 'background' }), pause(50)]);
 
 let dragStart = null;
@@ -56,8 +55,8 @@ globalThis.belay = {
   },
 
   // Lets the page deal with the input that it has just had.
-  async digest(frames) {
-    while (frames-- > 0) await nextFrame();
+  async digest(frameCount) {
+    while (frameCount-- > 0) await nextFrame();
     const missed = !!guard?.missed;
     guard = null;
     await drained();
