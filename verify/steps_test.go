@@ -108,9 +108,9 @@ func TestActionsWaitForTheirElement(t *testing.T) {
 		<script>
 		let moving = false;
 		onclick = (e) => {
-			log.append(e.target.textContent + (moving ? '(moving) ' : ' '));
+			log.append(e.target.textContent + (moving || slide.getAnimations().length ? '(moving) ' : ' '));
 			if (e.target === late) setTimeout(() => off.disabled = false, 100);
-			if (e.target === off) { moving = true; slide.animate({top: ['0', '9px']}, 200).finished.then(() => moving = false) }
+			if (e.target === off) slide.animate({top: ['0', '9px']}, 200);
 			if (e.target === slide) {
 				let n = 0;
 				(function step() { script.style.top = n + 'px'; if (moving = ++n < 10) requestAnimationFrame(step) })();

@@ -66,6 +66,11 @@ func TestAbsenceIsNotBelievedTooEarly(t *testing.T) {
 		serve(t, `<button onclick="setTimeout(() => fetch('/wait/200').then(() => this.after('Error')), 300)">Save</button>`).
 			fails("click: Save\nexpect: {text: Error, count: 0, timeout: 3s}", "found 1")
 	})
+	t.Run("error page", func(t *testing.T) {
+		f := serve(t, `<p>milk</p><form action=/delete method=post><button>Delete</button></form>`)
+		f.mux.HandleFunc("/delete", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "oops", http.StatusInternalServerError) })
+		f.fails("click: Delete\nexpect: {text: milk, count: 0}", "error page", "/delete answered 500")
+	})
 	t.Run("blank", func(t *testing.T) {
 		t.Parallel()
 		serve(t, `<div id=root></div>`).fails("expect: {text: Error, count: 0, timeout: 500ms}", "shows nothing")

@@ -20,8 +20,9 @@ func Find() (string, error) {
 		return path, nil
 	}
 	for _, name := range []string{
-		"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome",
-		"chromium-headless-shell", "chrome-headless-shell", "microsoft-edge",
+		// The headless shell is the same engine with no windows around it, and quicker.
+		"chromium-headless-shell", "chrome-headless-shell",
+		"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge",
 		"/opt/google/chrome/chrome", "/snap/bin/chromium",
 		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 		"/Applications/Chromium.app/Contents/MacOS/Chromium",

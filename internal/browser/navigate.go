@@ -18,7 +18,8 @@ func (s *Session) open(ctx context.Context, deadline time.Time, to check.Goto) e
 		return Failf("%q is not an http or https address", to.URL)
 	}
 	t := read(s, s.tab)
-	documents := read(s, func() int { return t.documents })
+	var documents int
+	s.update(func() { documents, t.meantStatus = t.documents, to.Status })
 	limited, cancel := context.WithDeadlineCause(ctx, deadline, Failf("%s did not answer in time", to.URL))
 	defer cancel()
 	result, err := s.call(limited, "Page.navigate", object{"url": to.URL})

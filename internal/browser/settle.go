@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 )
 
@@ -152,6 +153,9 @@ func (s *Session) settleFully(ctx context.Context, deadline time.Time, timeout t
 		progress, err := s.look(ctx, deadline, query{name: "progress"})
 		if err != nil {
 			return err
+		}
+		if t := progress.tab; read(s, func() bool { return t.status >= http.StatusInternalServerError && t.status != t.meantStatus }) {
+			return Failure("the server answered with an error page, so this step would prove nothing")
 		}
 		state, late := progress.Get("text").Str, time.Now().After(deadline)
 		// While a request is held, or after input, such a page may be just what is expected.

@@ -20,6 +20,7 @@ type tab struct {
 	url         string
 	unreachable bool // the browser's error page is showing
 	status      int  // of the latest document that was fetched
+	meantStatus int  // what the last `goto` expected
 	documents   int  // how many it has shown
 	moves       int  // navigations of every kind that have ended
 	leavingTill time.Time
