@@ -3,45 +3,30 @@
 package realmodel
 
 import (
-	"bytes"
 	"encoding/json"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"belay/internal/event"
+	"belay/test/harness"
 )
 
-func TestAWeakModelFailsHonestly(t *testing.T) {
-	url := serveChat(t, 8192)
-	belay, project := filepath.Join(t.TempDir(), "belay"), t.TempDir()
-	if output, err := exec.Command("go", "build", "-o", belay, "belay/cmd/belay").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	list := `[{"id": "greet", "description": "greet.sh prints hello"}]`
-	for name, content := range map[string]string{"feature_list.json": list, "init.sh": "#!/bin/sh\n"} {
-		if err := os.WriteFile(filepath.Join(project, name), []byte(content), 0o700); err != nil {
-			t.Fatal(err)
-		}
-	}
-	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "BELAY_STATE_DIR=" + t.TempDir()}
-	run := func(args ...string) (stdout []byte, exit int) {
-		var stderr bytes.Buffer
-		command := exec.CommandContext(t.Context(), belay, append(args, "-C", project, "--json")...)
-		command.Env, command.Stderr = env, &stderr
-		stdout, _ = command.Output()
-		t.Log(stderr.String())
-		return stdout, command.ProcessState.ExitCode()
-	}
+func TestMain(m *testing.M) {
+	harness.Patience = 30 * time.Minute
+	harness.Main(m)
+}
 
-	// No limit on time or tokens: the run has to end by itself.
-	stream, exit := run("run", "--base-url", url, "--model", "smollm2", "--max-attempts", "1", "--max-turns", "3")
+func TestAWeakModelFailsHonestly(t *testing.T) {
+	url, p := serveChat(t, 8192), harness.Tool(t, "greet")
+
+	// No limit on time or tokens is given: the run has to end by itself.
+	stream := p.Belay("run", "--json", "--base-url", url, "--model", "smollm2", "--max-attempts", "1", "--max-turns", "2", "--stall-timeout", "30m").Want(4).Stdout
 	var types []event.Type
-	for line := range bytes.Lines(stream) {
+	for line := range strings.Lines(stream) {
 		var e event.Event
-		if err := json.Unmarshal(line, &e); err != nil {
+		if err := json.Unmarshal([]byte(line), &e); err != nil {
 			t.Fatalf("%v: %s", err, line)
 		}
 		types = append(types, e.Type)
@@ -58,12 +43,8 @@ func TestAWeakModelFailsHonestly(t *testing.T) {
 			t.Log(e.Type, e.Message)
 		}
 	}
-	if exit != 4 || !slices.Contains(types, event.Usage) || slices.Contains(types, event.Landed) || slices.Contains(types, event.Waiting) {
-		t.Errorf("exit %d after %v", exit, types)
+	if !slices.Contains(types, event.Usage) || slices.Contains(types, event.Landed) || slices.Contains(types, event.Waiting) {
+		t.Errorf("events: %v", types)
 	}
-	var counts event.Counts
-	status, _ := run("status")
-	if err := json.Unmarshal(status, &counts); err != nil || counts != (event.Counts{Total: 1, Blocked: 1}) {
-		t.Errorf("%v: %s", err, status)
-	}
+	p.WantStates("greet=blocked")
 }

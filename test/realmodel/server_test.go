@@ -32,7 +32,7 @@ func serve(t *testing.T, model string, flags ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := exec.CommandContext(t.Context(), "nice", append([]string{"llama-server", "--model", filepath.Join(dir, model),
+	server := exec.CommandContext(t.Context(), "nice", append([]string{"-n", "2", "llama-server", "--model", filepath.Join(dir, model),
 		"--host", "127.0.0.1", "--port", port, "--threads", "1", "--parallel", "1", "--temp", "0", "--no-warmup"}, flags...)...)
 	server.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "OMP_NUM_THREADS=1", "MKL_NUM_THREADS=1"}
 	server.Stdout, server.Stderr = log, log
@@ -64,5 +64,5 @@ func serve(t *testing.T, model string, flags ...string) string {
 
 func serveChat(t *testing.T, window int) string {
 	t.Helper()
-	return serve(t, "chat.gguf", "--ctx-size", fmt.Sprint(window), "--jinja", "--chat-template-file", "testdata/tools.jinja")
+	return serve(t, "chat.gguf", "--ctx-size", fmt.Sprint(window), "--predict", "48", "--flash-attn", "off", "--jinja", "--chat-template-file", "testdata/tools.jinja")
 }
