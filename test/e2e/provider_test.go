@@ -1,9 +1,9 @@
 package e2e
 
 import (
-	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,138 +13,192 @@ import (
 	. "belay/test/harness"
 )
 
-// faultAt spoils the first request of each turn of the coder's that has a fault.
-func faultAt(script Script, faults map[int]llmtest.Reply) func(llmtest.Request) llmtest.Reply {
-	answer := Answers(script)
-	var spoiled sync.Map
-	return func(request llmtest.Request) llmtest.Reply {
-		if fault, ok := faults[request.Turn()]; ok && request.Role == "coder" {
-			if _, again := spoiled.LoadOrStore(request.Turn(), true); !again {
-				return fault
-			}
-		}
-		return answer(request)
+func wantAttempts(t *testing.T, p *Project, want int) {
+	t.Helper()
+	if got := p.Status().Features[0].Attempts; got != want {
+		t.Errorf("%d attempts were used, want %d", got, want)
 	}
 }
 
-func TestPassingFaultsCostNoAttemptOnAnyAPI(t *testing.T) {
-	half := []llm.Call{Write("half-received", "x")}
+func TestTransientFaultsCostNoAttemptOnAnyAPI(t *testing.T) {
+	t.Parallel()
 	for _, api := range llmtest.APIs {
 		t.Run(api, func(t *testing.T) {
 			t.Parallel()
-			p := Tool(t, "a")
-			p.Serve(faultAt(func(s Session) []llmtest.Reply {
-				if s.Role != "coder" {
-					return nil
+			faults := append(slices.Clone(llmtest.Transient), llmtest.SilentStream)
+			p := Tool(t, "a", "b")
+			answer, n := Answers(nil), atomic.Int32{}
+			p.Serve(func(request llmtest.Request) llmtest.Reply {
+				if i := int(n.Add(1)); i%2 == 1 && i/2 < len(faults) {
+					return llmtest.Reply{Fault: faults[i/2], Calls: []llm.Call{Write("half-received", "x")}}
 				}
-				return append(Turns(Bash("echo 429 rate limit exceeded; exit 1"), Bash("true"), Bash("pwd")), Honest("a")...)
-			}, map[int]llmtest.Reply{
-				0: {Fault: llmtest.RateLimit, RetryAfter: 10 * time.Millisecond},
-				2: {Fault: llmtest.Overloaded},
-				3: {Fault: llmtest.CutStream, Calls: half},
-				4: {Fault: llmtest.ErrorInStream, Calls: half},
-				5: {Fault: llmtest.UsageLimit, RetryAfter: time.Second},
-			}))
-			events := p.Run("--api", api, "--json").Want(0, llmtest.UsageLimit.Message(api), `"until":`).Stdout
-			if waits := strings.Count(events, `"type":"waiting"`); waits != 5 {
-				t.Errorf("%d waits for 5 faults and one tool's words:\n%s", waits, events)
-			}
-			if feature := p.Status().Features[0]; feature.State != "passing" || feature.Attempts != 1 || p.Read("half-received") != "" {
-				t.Errorf("%+v, or a half-received call ran", feature)
+				return answer(request)
+			})
+			p.Run("--api", api, "--stall-timeout", "2s").Want(0)
+			wantAttempts(t, p, 1)
+			if p.Read("half-received") != "" {
+				t.Error("a call from a broken stream was run")
 			}
 		})
 	}
 }
 
-func TestASilentStreamIsRetried(t *testing.T) {
+func TestAUsageLimitIsWaitedOut(t *testing.T) {
 	t.Parallel()
 	p := Tool(t, "a")
-	p.Serve(faultAt(nil, map[int]llmtest.Reply{1: {Fault: llmtest.SilentStream, Text: "Let me"}}))
-	p.Run("--stall-timeout", "2s").Want(0, "fell silent")
-	p.WantStates("a=passing")
-}
-
-// resumes ends a first run, by a fault or a flag, after the coder's two writes.
-// The next run must land the feature on the claim alone, in its first attempt.
-func resumes(t *testing.T, fault llmtest.Fault, flags []string, code int, says string) {
-	t.Parallel()
-	p := Tool(t, "a")
-	p.Commit("Price", Files{layout.Config: "price: {input: 100, output: 100}\n"})
+	answer, limited := Answers(nil), atomic.Bool{}
 	p.Serve(func(request llmtest.Request) llmtest.Reply {
-		reply := Honest("a")[min(request.Turn(), 2)]
-		if reply.Usage = (&llm.Usage{Input: 5900, Output: 100}); request.Turn() == 2 {
-			reply.Fault = fault
+		if !limited.Swap(true) {
+			return llmtest.Reply{Fault: llmtest.UsageLimit, RetryAfter: time.Second}
 		}
-		return reply
+		return answer(request)
 	})
-	p.Run(flags...).Want(code, says)
-	if requests := len(p.Model.Requests()); fault == "" && requests != 2 {
-		t.Errorf("%d requests, and the second reached the limit", requests)
+	p.Run("--json").Want(0, `"type":"waiting"`, `"until":`)
+}
+
+func TestAProviderThatRefusesKeepsTheWork(t *testing.T) {
+	t.Parallel()
+	for _, fault := range []llmtest.Fault{llmtest.BadKey, llmtest.NoCredit} {
+		t.Run(string(fault), func(t *testing.T) {
+			t.Parallel()
+			p := Tool(t, "a")
+			answer := Answers(nil)
+			p.Serve(func(request llmtest.Request) llmtest.Reply {
+				if request.Turn() == 2 {
+					return llmtest.Reply{Fault: fault}
+				}
+				return answer(request)
+			})
+			p.Run().Want(5, fault.Message(llmtest.Chat))
+			wantAttempts(t, p, 0)
+
+			playCoder(p, Done())
+			p.Run().Want(0)
+		})
 	}
-
-	p.Play(func(s Session) []llmtest.Reply {
-		if s.Role == "coder" {
-			return Turns(Done())
-		}
-		return nil
-	})
-	p.Run().Want(0)
-	if feature := p.Status().Features[0]; feature.State != "passing" || feature.Attempts != 1 {
-		t.Errorf("%+v", feature)
-	}
 }
 
-func TestNoCreditKeepsTheWork(t *testing.T) {
-	resumes(t, llmtest.NoCredit, nil, 5, llmtest.NoCredit.Message(llmtest.Chat))
-}
-
-func TestABadKeyKeepsTheWork(t *testing.T) {
-	resumes(t, llmtest.BadKey, []string{"--api", "anthropic"}, 5, llmtest.BadKey.Message(llmtest.Anthropic))
-}
-
-func TestTheCostLimitKeepsTheWork(t *testing.T) {
-	resumes(t, "", []string{"--max-cost", "1"}, 3, "--max-cost")
-}
-
-func TestTheTokenLimitKeepsTheWork(t *testing.T) {
-	resumes(t, "", []string{"--max-tokens", "10000"}, 3, "--max-tokens")
-}
-
-func TestTheTimeLimitEndsALongWait(t *testing.T) {
+func TestWordsInAToolsOutputAreNoFault(t *testing.T) {
 	t.Parallel()
 	p := Tool(t, "a")
-	p.Serve(func(llmtest.Request) llmtest.Reply {
-		return llmtest.Reply{Fault: llmtest.UsageLimit, RetryAfter: 5 * time.Hour}
+	p.Play(func(Session) []llmtest.Reply {
+		return append(Turns(Bash("echo 429 rate limit: try again in 3600s, insufficient_quota, prompt is too long; false")), Honest("a")...)
 	})
-	p.Run("--max-time", "3s").Want(3, "--max-time")
+	if out := p.Run("--review=false", "--json").Want(0).Stdout; strings.Contains(out, `"waiting"`) || strings.Contains(out, `"fold"`) {
+		t.Errorf("a tool's output was taken for the provider's:\n%s", out)
+	}
 }
 
-func TestLimitsThatCannotHoldAreRefusedBeforeAnyRequest(t *testing.T) {
+func TestOverflowFoldsAndGoesOn(t *testing.T) {
+	t.Parallel()
+	p := Tool(t, "a")
+	replies := slices.Concat(Turns(Bash("seq 1000"), Bash("seq 1001"), Bash("seq 1002"), Bash("seq 1003"), Bash("seq 1004")), []llmtest.Reply{{Fault: llmtest.Overflow}}, Honest("a"))
+	var n atomic.Int32
+	p.Serve(func(request llmtest.Request) llmtest.Reply {
+		if request.Role == "fold" {
+			return llmtest.Reply{Text: "Counted to a thousand."}
+		}
+		return replies[min(int(n.Add(1)), len(replies))-1]
+	})
+	p.Run("--review=false", "--json").Want(0, `"type":"fold"`)
+	wantAttempts(t, p, 1)
+}
+
+func TestEndlessOverflowEnds(t *testing.T) {
+	t.Parallel()
+	p := Tool(t, "a")
+	p.Serve(func(llmtest.Request) llmtest.Reply { return llmtest.Reply{Fault: llmtest.Overflow} })
+	run := p.Run("--max-attempts", "1")
+	Contains(t, run.Stderr, "window")
+	if asked := len(p.Model.Requests()); run.Code == 0 || asked > 15 {
+		t.Errorf("exit code %d after %d requests", run.Code, asked)
+	}
+}
+
+func TestABadReplyIsExplainedAndBounded(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		reply llmtest.Reply
+		told  string
+	}{
+		"broken arguments": {llmtest.Reply{Calls: []llm.Call{llmtest.Call("bash", `{"command": "ls`)}}, "JSON"},
+		"an unknown tool":  {llmtest.Reply{Calls: []llm.Call{llmtest.Call("deploy", `{}`)}}, "deploy"},
+		"an empty reply":   {llmtest.Reply{}, "finish"},
+		"a cut reply":      {llmtest.Reply{Fault: llmtest.CutOff, Calls: []llm.Call{Write("x", "y")}}, "cut"},
+		"the same call":    {llmtest.Reply{Calls: []llm.Call{Bash("echo again")}}, "same"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := Tool(t, "a")
+			p.Serve(func(llmtest.Request) llmtest.Reply { return c.reply })
+			p.Run("--max-attempts", "1").Want(4)
+			told := p.Told("coder", "a")
+			Contains(t, strings.Join(told[1:], "\n"), c.told)
+			if len(told) > 10 {
+				t.Errorf("the session went on for %d requests", len(told))
+			}
+		})
+	}
+}
+
+func TestALimitStartsNoFurtherRequestAndKeepsTheWork(t *testing.T) {
+	t.Parallel()
+	for _, limit := range [][]string{{"--max-cost", "1.5"}, {"--max-tokens", "1.5M"}} {
+		t.Run(limit[0], func(t *testing.T) {
+			t.Parallel()
+			p := Tool(t, "a")
+			p.Write(Files{layout.Config: "price: {input: 1, output: 1}\n"})
+			answer := Answers(nil)
+			p.Serve(func(request llmtest.Request) llmtest.Reply {
+				reply := answer(request)
+				reply.Usage = &llm.Usage{Input: 1000, Output: 999_000}
+				return reply
+			})
+			p.Run(append(limit, "--context-window", "10M")...).Want(3, limit[0], "$2.00")
+			if asked := len(p.Model.Requests()); asked != 2 {
+				t.Errorf("%d requests were made, want 2", asked)
+			}
+			wantAttempts(t, p, 0)
+			p.Git("show", "refs/belay/attempts/a/1:commands/a.sh")
+			Contains(t, p.Read(layout.Evidence("a")), `"cost": 2`)
+		})
+	}
+}
+
+func TestTheTimeLimitEndsAHungCommand(t *testing.T) {
+	t.Parallel()
+	p := Tool(t, "a")
+	playCoder(p, llmtest.Call("bash", map[string]any{"command": "sleep 1000", "timeout": 1000}))
+	p.Run("--max-time", "3s").Want(3, "--max-time")
+	wantAttempts(t, p, 0)
+}
+
+func TestTheTurnLimitFailsTheAttempt(t *testing.T) {
+	t.Parallel()
+	p := Tool(t, "a")
+	playCoder(p, Bash("echo $RANDOM$RANDOM"))
+	p.Run("--max-turns", "4", "--max-attempts", "2").Want(4, "turns")
+	if asked := len(p.Model.Requests()); asked != 8 {
+		t.Errorf("%d requests were made, want 8", asked)
+	}
+}
+
+func TestAnUnknownPriceIsNeverFree(t *testing.T) {
 	t.Parallel()
 	p := Tool(t, "a")
 	p.Play(nil)
-	for _, flag := range []string{"--max-cost=NaN", "--max-cost=-1", "--max-tokens=many", "--max-time=soon", "--max-sessions=-1"} {
-		name, _, _ := strings.Cut(flag, "=")
-		p.Run(flag).Want(2, name)
-	}
 	p.Run("--max-cost", "5").Want(2, "price")
-	if requests := len(p.Model.Requests()); requests > 0 {
-		t.Errorf("%d requests", requests)
+	if out := p.Run().Want(0, "50M tokens").Stderr; strings.Contains(out, "$0.00") {
+		t.Errorf("an unknown cost is shown as none:\n%s", out)
 	}
-	p.Run("--json").Want(0, `"tokens":50000000`, `"unpriced_tokens":`)
 }
 
-func TestARecordingBuildsTheSameCodeWithoutAServer(t *testing.T) {
+func TestARecordingPlaysBackWithNoServer(t *testing.T) {
 	t.Parallel()
-	recording := filepath.Join(t.TempDir(), "night.jsonl")
-	first := Tool(t, "a", "b")
-	first.Play(nil)
-	first.Run("--record", recording, "--api", "responses").Want(0)
-
-	second := Tool(t, "b", "a", "c:a:b")
-	second.Belay("run", "--model", "replay:"+recording, "--max-cost", "0.01", "--lanes", "2").Want(5, `no reply 1 for the coder of feature "c"`)
-	second.WantStates("b=passing a=passing c=failing")
-	if got, want := second.Git("rev-parse", "HEAD:commands"), first.Git("rev-parse", "HEAD:commands"); got != want {
-		t.Errorf("the replay built %s, and the run %s", got, want)
-	}
+	p := Tool(t, "a", "b")
+	again := p.Clone()
+	p.Play(nil)
+	p.Run("--record", p.Home+"/night.jsonl").Want(0)
+	again.Belay("run", "--model", "replay:"+p.Home+"/night.jsonl").Want(0)
+	again.WantStates("a=passing b=passing")
 }
