@@ -164,7 +164,8 @@ func TestNeedsNameRootCausesWithTheirCommands(t *testing.T) {
 	amend(p, "shaky", func(e *Evidence) {
 		e.Pass.Flaky, e.Pass.Amended = true, []Amendment{{ID: "shaky", Reason: "renamed", By: "b"}}
 	})
-	p.SetFacts(Facts{TestFailing: true, Conflicts: []string{"no cart"}})
+	ask, _ := p.Item("ask")
+	p.SetFacts(Facts{TestFailing: true, Conflicts: []Conflict{{"ask", ask.Hash(), "no cart"}, {"shaky", "an earlier text", "settled"}}})
 	files.save(t, p)
 	p = files.open(t)
 
@@ -173,7 +174,7 @@ func TestNeedsNameRootCausesWithTheirCommands(t *testing.T) {
 		got = append(got, need.Kind+" | "+need.Command)
 	}
 	want := []string{
-		`question | belay steer --feature ask "your answer"`, `blocked | belay retry 'it'\''s $(x)'`, "blocked | belay retry out", "spec | ",
+		`question | belay steer --feature ask "your answer"`, `blocked | belay retry 'it'\''s $(x)'`, "blocked | belay retry out", "spec | belay drop ask",
 		`test | belay add "Make the test command pass"`, "accept | belay accept -- -look", "amended | git log -p -- .belay/checks/shaky.yaml", "flaky | belay verify shaky",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -17,6 +17,14 @@ import (
 // formatVersion is the version of the evidence files and of project.json.
 const formatVersion = 1
 
+// Conflict is a feature that a changed spec contradicts. It stands until the
+// feature's text is edited, or the feature is dropped.
+type Conflict struct {
+	Feature string `json:"feature"`
+	Text    string `json:"text"` // Feature.Hash
+	Reason  string `json:"reason"`
+}
+
 // Facts are what belay knows of the project as a whole.
 type Facts struct {
 	Version int `json:"version"`
@@ -28,7 +36,7 @@ type Facts struct {
 	// TestFailing says that the test command has not passed since belay met the project.
 	TestFailing bool `json:"test_failing,omitempty"`
 	// Conflicts are where the spec contradicts the list, for the user to settle.
-	Conflicts []string `json:"conflicts,omitempty"`
+	Conflicts []Conflict `json:"conflicts,omitempty"`
 	// Spent is what planning and repairs cost.
 	Spent event.Spent `json:"spent"`
 }

@@ -109,9 +109,6 @@ func (r *record) write(tip *project.Base, plan *handoff.Project) error {
 	}
 	facts.Baseline = facts.Baseline || r.replayed
 	plan.SetFacts(facts)
-	if r.claim.Kind == Feature {
-		project.SettleConflicts(plan, r.item.ID)
-	}
 	r.writeAmendments(plan)
 	r.found.write(plan)
 	for _, note := range r.claim.Notes {
@@ -133,11 +130,12 @@ func (r *record) writePlan(tip *project.Base, plan *handoff.Project, facts *hand
 		}
 	}
 	if r.claim.Spec != "" {
-		facts.Spec, facts.SpecHash, facts.Conflicts = r.claim.Spec, r.Project.Repo.BlobHash(r.planBase, r.claim.Spec), nil
+		facts.Spec, facts.SpecHash = r.claim.Spec, r.Project.Repo.BlobHash(r.planBase, r.claim.Spec)
 	}
 	for _, conflict := range r.claim.Result.Amend {
-		if _, known := tip.Plan.Item(conflict.ID); known {
-			facts.Conflicts = append(facts.Conflicts, conflict.ID+": "+project.Line(r.Project.Guard.Mask(conflict.Reason), 500))
+		if item, known := tip.Plan.Item(conflict.ID); known {
+			facts.Conflicts = slices.DeleteFunc(facts.Conflicts, func(old handoff.Conflict) bool { return old.Feature == item.ID })
+			facts.Conflicts = append(facts.Conflicts, handoff.Conflict{Feature: item.ID, Text: item.Hash(), Reason: project.Line(r.Project.Guard.Mask(conflict.Reason), 500)})
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package project
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"belay/handoff"
@@ -79,7 +78,6 @@ func Apply(plan *handoff.Project, r inbox.Request) error {
 		evidence.Revert, evidence.Failures = landed || item.Done || evidence.Revert, nil
 	}
 	plan.SetEvidence(item.ID, evidence)
-	SettleConflicts(plan, item.ID)
 	return nil
 }
 
@@ -112,14 +110,4 @@ func Find(plan *handoff.Project, id string) (handoff.Item, error) {
 		hint = fmt.Sprintf("did you mean %q? %s", problem.Nearest(id, ids), hint)
 	}
 	return handoff.Item{}, problem.New(fmt.Sprintf("no feature has the id %q", id), hint)
-}
-
-// SettleConflicts forgets what the spec was said to contradict in a feature that the user has dealt with.
-func SettleConflicts(plan *handoff.Project, id string) {
-	facts := plan.Facts()
-	open := slices.DeleteFunc(slices.Clone(facts.Conflicts), func(c string) bool { return strings.HasPrefix(c, id+": ") })
-	if len(open) != len(facts.Conflicts) {
-		facts.Conflicts = open
-		plan.SetFacts(facts)
-	}
 }

@@ -107,6 +107,11 @@ func TestAChangedSpecIsPlannedAndItsContradictionsPutToTheUser(t *testing.T) {
 	p.Run().Want(0, "The spec no longer wants it.")
 	Contains(t, p.Told("initializer", "")[3], "-The command a.", "+The command b")
 	p.WantStates("a=passing b=passing")
+
+	p.Belay("drop", "a").Want(0)
+	if out := p.Run().Want(0).Stderr; strings.Contains(out, "no longer wants") {
+		t.Errorf("the user has settled it:\n%s", out)
+	}
 }
 
 func TestTheInitializerStartsAnAppThatInitOnlyInstalls(t *testing.T) {

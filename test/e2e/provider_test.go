@@ -123,7 +123,7 @@ func TestABadReplyIsExplainedAndBounded(t *testing.T) {
 	}{
 		"broken arguments": {llmtest.Reply{Calls: []llm.Call{llmtest.Call("bash", `{"command": "ls`)}}, "JSON"},
 		"an unknown tool":  {llmtest.Reply{Calls: []llm.Call{llmtest.Call("deploy", `{}`)}}, "deploy"},
-		"an empty reply":   {llmtest.Reply{}, "finish"},
+		"an empty reply":   {llmtest.Reply{}, "empty"},
 		"a cut reply":      {llmtest.Reply{Fault: llmtest.CutOff, Calls: []llm.Call{Write("x", "y")}}, "cut"},
 		"the same call":    {llmtest.Reply{Calls: []llm.Call{Bash("echo again")}}, "same"},
 	} {
