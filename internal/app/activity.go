@@ -27,6 +27,10 @@ func (w *activity) observe(a *App) {
 		before[p.ID] = p.CPU
 	}
 	w.family, w.complete = a.box.Survey()
+	if w.hasScript() && !w.midway() {
+		// A survey is no snapshot: between two steps it can see neither.
+		w.family, w.complete = a.box.Survey()
+	}
 	for _, p := range w.family {
 		cpu, known := before[p.ID]
 		if p.Name != "sleep" && (!known || p.Working || p.CPU > cpu+idling) {
@@ -74,7 +78,11 @@ func (w *activity) serves(p proc.Process) bool {
 
 // prompting reports whether a shell waits with nothing to wait for but input.
 func (w *activity) prompting() bool {
-	return w.complete && !w.midway() && slices.ContainsFunc(w.family, func(p proc.Process) bool { return p.Command && isShell(p.Name) })
+	return w.complete && w.hasScript() && !w.midway()
+}
+
+func (w *activity) hasScript() bool {
+	return slices.ContainsFunc(w.family, func(p proc.Process) bool { return p.Command && isShell(p.Name) })
 }
 
 func listening(family []proc.Process) []int {

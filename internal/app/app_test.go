@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) {
 		http.Handle("/", http.FileServer(http.Dir(os.Getenv("BELAY_DATA_DIR"))))
 		http.HandleFunc("/pid", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, os.Getpid()) })
 		http.HandleFunc("/sick", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(500) })
-		fmt.Println(http.ListenAndServe("127.0.0.1:"+os.Args[2], nil))
+		fmt.Println(http.ListenAndServe(cmp.Or(os.Getenv("BIND"), "127.0.0.1")+":"+os.Args[2], nil))
 		os.Exit(1)
 	}
 	os.Exit(m.Run())
@@ -144,6 +145,7 @@ func TestFaultsOfTheProject(t *testing.T) {
 	}{
 		"fails":              {"echo broken; exit 3", Config{}, []string{"exit code 3", "broken"}},
 		"has a fixed port":   {fmt.Sprint("$SERVE ", fixed), Config{Timeout: time.Hour}, []string{fmt.Sprint("port ", fixed), "app.url", "$PORT"}},
+		"binds elsewhere":    {"BIND=127.0.0.2 $SERVE $PORT", Config{Timeout: time.Second}, []string{"localhost", "app.url"}},
 		"only installs":      {"true", Config{URL: defaultURL}, []string{"app.start"}},
 		"hangs":              {"sleep 600", Config{Timeout: 300 * time.Millisecond}, []string{"app.timeout"}},
 		"prints without end": {"yes", Config{Timeout: 50 * time.Millisecond}, []string{"app.timeout"}},

@@ -127,7 +127,8 @@ func (a *App) await(ctx context.Context, name string, c proc.Command, last bool)
 			}
 			return a.noServer(name + " ended and left no server running")
 		}
-		if done != nil {
+		// With the servers up, a prompt more likely asks when to stop them.
+		if done != nil && a.unserved(work) != nil {
 			s.answerPrompts(work)
 		}
 		if over, err := a.verdict(s, work, time.Since(started)); over {
@@ -151,21 +152,21 @@ func (s *script) answerPrompts(work *activity) {
 
 // verdict says whether waiting longer is of no use.
 func (a *App) verdict(s *script, work *activity, waited time.Duration) (over bool, err error) {
-	ports := listening(work.family)
-	if !work.complete {
-		ports = nil
-	}
 	// Ports that the system picks are for debuggers and build daemons.
 	const firstEphemeral = 32768
-	missing := slices.IndexFunc(a.awaited(), func(address *url.URL) bool { return !slices.Contains(ports, portOf(address)) })
-	if missing < 0 {
-		return false, nil // The probe has a limit of its own.
+	wanted := a.unserved(work)
+	timedOut := work.silent() > a.timeout() || waited > 15*a.timeout()
+	if wanted == nil {
+		for _, address := range a.awaited() {
+			if timedOut && !accepts(context.Background(), hostPort(address)) {
+				return true, a.fault("the app listens on port %d, but not at %s\nhint: listen on %[2]s, or set app.url", portOf(address), address.Hostname())
+			}
+		}
+		return false, nil // For what takes connections, the probe has a limit of its own.
 	}
-	wanted := a.awaited()[missing]
-	stray := slices.DeleteFunc(slices.Clone(ports), func(port int) bool { return a.isOwn(port) })
+	stray := slices.DeleteFunc(listening(work.family), func(port int) bool { return !work.complete || a.isOwn(port) })
 	resting := !work.sleeping() && a.site.Config.Stop == ""
 	chosen := len(stray) > 0 && stray[0] < firstEphemeral
-	timedOut := work.silent() > a.timeout() || waited > 15*a.timeout()
 	switch {
 	case chosen && resting && work.idle() > restWrongPort && (!work.midway() || work.idle() > restNoServer), len(stray) > 0 && timedOut:
 		return true, a.fault("the app listens on port %d, but belay waits for it at %s\n"+
@@ -181,6 +182,17 @@ func (a *App) verdict(s *script, work *activity, waited time.Duration) (over boo
 			origin(wanted), waited.Round(time.Second), s.name, a.timeout())
 	}
 	return false, nil
+}
+
+// unserved is the first awaited address at which none of the app's processes is seen to listen.
+func (a *App) unserved(work *activity) *url.URL {
+	ports := listening(work.family)
+	for _, address := range a.awaited() {
+		if !slices.Contains(ports, portOf(address)) {
+			return address
+		}
+	}
+	return nil
 }
 
 func (a *App) isOwn(port int) bool {
