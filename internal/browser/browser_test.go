@@ -65,6 +65,11 @@ func absent(text string) check.Expect {
 func TestATabIsReusedAndACrashIsAnError(t *testing.T) {
 	pool := newPool(t)
 	first := show(t, pool, "<p>one</p>")
+	for _, door := range []string{"SingletonSocket", "DevToolsActivePort"} {
+		if _, err := os.Stat(filepath.Join(first.process.profile.dir, door)); err == nil {
+			t.Errorf("other processes can reach the browser by its %s", door)
+		}
+	}
 	first.Close()
 	s := show(t, pool, "<p>two</p>")
 	if s != first {

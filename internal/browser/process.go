@@ -68,6 +68,7 @@ func start(ctx context.Context, path, scratch string, extra ...string) (*process
 		command{"Target.setDiscoverTargets", object{"discover": true, "filter": []object{{"type": "service_worker"}, {"type": "shared_worker"}}}},
 	))
 	if err == nil {
+		profile.removeSocket()
 		return p, "", nil
 	}
 	p.stop()

@@ -59,13 +59,18 @@ func sweep(parent string) {
 	}
 }
 
-func (p *profile) remove() {
-	// Chromium keeps a socket in a temporary folder of its own, and leaves it when killed.
+// removeSocket takes away the socket through which any process could hand the browser
+// a command line. It lies in a temporary folder of its own.
+func (p *profile) removeSocket() {
 	if socket, err := os.Readlink(filepath.Join(p.dir, "SingletonSocket")); err == nil && filepath.Base(socket) == "SingletonSocket" {
 		for _, path := range []string{socket, filepath.Join(filepath.Dir(socket), "SingletonCookie"), filepath.Dir(socket)} {
 			_ = os.Remove(path)
 		}
 	}
+}
+
+func (p *profile) remove() {
+	p.removeSocket()
 	// A process that is being killed may still add a file.
 	for tries := 0; os.RemoveAll(p.dir) != nil && tries < 20; tries++ {
 		continue
