@@ -9,19 +9,19 @@ import (
 	"strings"
 	"testing"
 
-	"belay/test/internal/harness"
+	"belay/test/internal/apptest"
 )
 
 // withChecks is a project of checks, given as id, text, id, text.
-func withChecks(t *testing.T, checks ...string) *harness.Project {
-	p := harness.NewProject(t, "")
+func withChecks(t *testing.T, checks ...string) *apptest.Project {
+	p := apptest.NewProject(t, "")
 	for i := 0; i < len(checks); i += 2 {
 		p.Write(".belay/checks/"+checks[i]+".yaml", checks[i+1])
 	}
 	return p
 }
 
-func expect(t *testing.T, output harness.Output, code int, parts ...string) {
+func expect(t *testing.T, output apptest.Output, code int, parts ...string) {
 	t.Helper()
 	if output.Code != code {
 		t.Errorf("want exit %d, got %s", code, output)
@@ -50,7 +50,7 @@ func TestCommandChecksNeedNoBrowserOrList(t *testing.T) {
 			Failure string `xml:"failure"`
 		} `xml:"testsuite>testcase"`
 	}
-	harness.Must(t, xml.Unmarshal([]byte(p.Read("out/results.xml")), &junit))
+	apptest.Must(t, xml.Unmarshal([]byte(p.Read("out/results.xml")), &junit))
 	if junit.Failures != 1 || len(junit.Cases) != 2 || junit.Cases[0].Name != "bad" || !strings.Contains(junit.Cases[0].Failure, "<a>]]>") {
 		t.Errorf("the JUnit report holds %+v", junit)
 	}
@@ -125,7 +125,7 @@ func TestAFailureAtAURLExplainsItself(t *testing.T) {
 		t.Fatal("no screenshot")
 	}
 	_, err := os.Stat(results[0].Screenshots[0])
-	harness.Must(t, err)
+	apptest.Must(t, err)
 }
 
 func TestExportKeepsTheUsersFiles(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"belay/test/internal/harness"
+	"belay/test/internal/apptest"
 )
 
 // A fault replaces right with wrong in the pantry's pages, or is known to its server
@@ -78,7 +78,7 @@ func TestEachSeededFaultFailsItsCheck(t *testing.T) {
 // seedFaults replaces the project's checks with one for each fault, and gives the
 // line where each must fail. Only that step is made impatient, so a busy machine
 // cannot make another fail in its place.
-func seedFaults(t *testing.T, p *harness.Project) map[string]int {
+func seedFaults(t *testing.T, p *apptest.Project) map[string]int {
 	t.Helper()
 	pages := p.Read("public/index.html") + p.Read("public/app.js") + p.Read("public/tips.html")
 	checks, lines := map[string]string{}, map[string]int{}
@@ -100,7 +100,7 @@ func seedFaults(t *testing.T, p *harness.Project) map[string]int {
 		}
 		checks[name] = strings.Join(steps, "")
 	}
-	harness.Must(t, os.RemoveAll(filepath.Join(p.Dir, ".belay/checks")))
+	apptest.Must(t, os.RemoveAll(filepath.Join(p.Dir, ".belay/checks")))
 	for name, text := range checks {
 		p.Write(".belay/checks/"+name+".yaml", text)
 	}

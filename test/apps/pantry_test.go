@@ -14,7 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"belay/test/internal/harness"
+	"belay/test/harness"
+	"belay/test/internal/apptest"
 )
 
 // TestMain doubles as the server of testdata/pantry, whose init.sh starts this binary.
@@ -22,14 +23,14 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "serve-pantry" {
 		log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), newPantry()))
 	}
-	os.Exit(harness.Main(m))
+	harness.Main(m)
 }
 
-func pantryProject(t *testing.T) *harness.Project {
+func pantryProject(t *testing.T) *apptest.Project {
 	t.Helper()
 	self, err := os.Executable()
-	harness.Must(t, err)
-	p := harness.NewProject(t, "testdata/pantry")
+	apptest.Must(t, err)
+	p := apptest.NewProject(t, "testdata/pantry")
 	p.Write("init.sh", fmt.Sprintf("exec '%s' serve-pantry\n", self))
 	p.Write(".belay/config.yaml", fmt.Sprintf("allow: {read: [%q]}\n", self))
 	return p

@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"testing"
 
-	"belay/test/internal/harness"
+	"belay/test/internal/apptest"
 )
 
 const todoChecks, boardChecks = 10, 3
@@ -19,16 +19,16 @@ const todoChecks, boardChecks = 10, 3
 func TestTodoMVC(t *testing.T) {
 	for _, implementation := range []string{"vanillajs", "backbone", "react", "vue", "knockoutjs", "angularjs", "emberjs", "spine"} {
 		t.Run(implementation, func(t *testing.T) {
-			harness.NewProject(t, "testdata/todomvc").MustPass(todoChecks, "--url", harness.ServeTodoMVC(t, implementation))
+			apptest.NewProject(t, "testdata/todomvc").MustPass(todoChecks, "--url", apptest.ServeTodoMVC(t, implementation))
 		})
 	}
 }
 
 // boardProject is React under Vite, with an API on SQLite.
-func boardProject(t *testing.T) *harness.Project {
-	p := harness.NewProject(t, "testdata/board")
-	modules := harness.Modules(t, "vite@8.4.5", "react@19.3.1", "react-dom@19.3.1")
-	harness.Must(t, os.Symlink(modules, filepath.Join(p.Dir, "node_modules")))
+func boardProject(t *testing.T) *apptest.Project {
+	p := apptest.NewProject(t, "testdata/board")
+	modules := apptest.Modules(t, "vite@8.4.5", "react@19.3.1", "react-dom@19.3.1")
+	apptest.Must(t, os.Symlink(modules, filepath.Join(p.Dir, "node_modules")))
 	p.Write(".belay/config.yaml", p.Read(".belay/config.yaml")+fmt.Sprintf("allow: {read: [%q]}\n", modules))
 	return p
 }
@@ -36,12 +36,12 @@ func boardProject(t *testing.T) *harness.Project {
 func TestReactWithADatabaseAndTwoUsers(t *testing.T) { boardProject(t).MustPass(boardChecks) }
 
 // underPlaywright exports a project, and gives each test's failure, or "".
-func underPlaywright(t *testing.T, p *harness.Project, want int) map[string]string {
+func underPlaywright(t *testing.T, p *apptest.Project, want int) map[string]string {
 	t.Helper()
 	if output := p.Belay("export", "--playwright", "e2e"); output.Code != 0 {
 		t.Fatal(output)
 	}
-	output := harness.Run(t, p.Playwright("e2e", "--reporter=json"))
+	output := apptest.Run(t, p.Playwright("e2e", "--reporter=json"))
 	var report struct {
 		Suites []struct {
 			Specs []struct {
@@ -67,7 +67,7 @@ func underPlaywright(t *testing.T, p *harness.Project, want int) map[string]stri
 }
 
 func TestExportedTestsPass(t *testing.T) {
-	pass := func(t *testing.T, p *harness.Project, want int) {
+	pass := func(t *testing.T, p *apptest.Project, want int) {
 		for id, failure := range underPlaywright(t, p, want) {
 			if failure != "" {
 				t.Errorf("%s: %s", id, failure)
@@ -77,8 +77,8 @@ func TestExportedTestsPass(t *testing.T) {
 	t.Run("pantry", func(t *testing.T) { pass(t, pantryProject(t), pantryChecks) })
 	t.Run("board", func(t *testing.T) { pass(t, boardProject(t), boardChecks) })
 	t.Run("todomvc", func(t *testing.T) {
-		p := harness.NewProject(t, "testdata/todomvc")
-		p.Env = append(p.Env, "BELAY_APP_URL="+harness.ServeTodoMVC(t, "react"))
+		p := apptest.NewProject(t, "testdata/todomvc")
+		p.Env = append(p.Env, "BELAY_APP_URL="+apptest.ServeTodoMVC(t, "react"))
 		pass(t, p, todoChecks)
 	})
 }
@@ -95,15 +95,15 @@ func TestExportedTestsCatchTheFaults(t *testing.T) {
 
 // TestManyRunsUnderLoad keeps every core busy. BELAY_TEST_RUNS sets the number of runs.
 func TestManyRunsUnderLoad(t *testing.T) {
-	pantry, board, todo := pantryProject(t), boardProject(t), harness.NewProject(t, "testdata/todomvc")
-	url := harness.ServeTodoMVC(t, "react")
+	pantry, board, todo := pantryProject(t), boardProject(t), apptest.NewProject(t, "testdata/todomvc")
+	url := apptest.ServeTodoMVC(t, "react")
 	for range runtime.NumCPU() {
 		// It also ends by itself, should this process be killed.
 		spinner := exec.CommandContext(t.Context(), "sh", "-c", "while kill -0 $PPID; do :; done")
-		harness.Must(t, spinner.Start())
+		apptest.Must(t, spinner.Start())
 		t.Cleanup(func() { _ = spinner.Wait() })
 	}
-	for run := range harness.Number(t, "BELAY_TEST_RUNS", 50) {
+	for run := range apptest.Number(t, "BELAY_TEST_RUNS", 50) {
 		t.Log("run", run+1)
 		pantry.MustPass(pantryChecks)
 		board.MustPass(boardChecks)

@@ -14,10 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"belay/test/internal/harness"
+	"belay/test/harness"
+	"belay/test/internal/apptest"
 )
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // sample is one run. Memory is the peak proportional set size, in MB.
 type sample struct{ seconds, memory, ownMemory float64 }
@@ -29,7 +30,7 @@ func measure(t *testing.T, cmd *exec.Cmd) (s sample, stdout string) {
 	var out, log bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &log
 	start := time.Now()
-	harness.Must(t, cmd.Start())
+	apptest.Must(t, cmd.Start())
 	ended := make(chan error)
 	go func() {
 		err := cmd.Wait()

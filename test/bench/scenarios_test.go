@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"belay/test/internal/harness"
+	"belay/test/internal/apptest"
 )
 
 // A step is written twice: as a check, and as a person writes it in Playwright.
@@ -69,7 +69,7 @@ func scenario(n int) []step {
 	}[n%8]
 }
 
-func writeChecks(p *harness.Project, checks int) {
+func writeChecks(p *apptest.Project, checks int) {
 	for n := range checks {
 		var text strings.Builder
 		for _, s := range scenario(n) {
@@ -80,7 +80,7 @@ func writeChecks(p *harness.Project, checks int) {
 }
 
 // writeSpecs puts ten tests in a file, which Playwright loads faster than one.
-func writeSpecs(p *harness.Project, folder string, checks int) {
+func writeSpecs(p *apptest.Project, folder string, checks int) {
 	for first := 0; first < checks; first += 10 {
 		var text strings.Builder
 		text.WriteString("const { test, expect } = require(\"@playwright/test\");\n")

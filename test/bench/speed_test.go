@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"belay/test/internal/harness"
+	"belay/test/internal/apptest"
 )
 
 // TestSpeed runs the same checks under belay and under Playwright, with the same
@@ -57,15 +57,15 @@ type setup struct {
 
 func newSetup(t *testing.T) setup {
 	return setup{
-		url:     harness.ServeTodoMVC(t, cmp.Or(os.Getenv("BELAY_BENCH_APP"), "vanillajs")),
-		checks:  harness.Number(t, "BELAY_BENCH_CHECKS", 200),
-		repeats: harness.Number(t, "BELAY_BENCH_REPEATS", 5),
-		workers: harness.Number(t, "BELAY_BENCH_WORKERS", runtime.NumCPU()),
+		url:     apptest.ServeTodoMVC(t, cmp.Or(os.Getenv("BELAY_BENCH_APP"), "vanillajs")),
+		checks:  apptest.Number(t, "BELAY_BENCH_CHECKS", 200),
+		repeats: apptest.Number(t, "BELAY_BENCH_REPEATS", 5),
+		workers: apptest.Number(t, "BELAY_BENCH_WORKERS", runtime.NumCPU()),
 	}
 }
 
 func (b setup) belay(t *testing.T, checks int) func() sample {
-	p := harness.NewProject(t, "")
+	p := apptest.NewProject(t, "")
 	writeChecks(p, checks)
 	return func() sample {
 		s, stdout := measure(t, p.BelayCommand("verify", "--json", "--retry=false", "--url", b.url, "--workers", fmt.Sprint(b.workers)))
@@ -78,9 +78,9 @@ func (b setup) belay(t *testing.T, checks int) func() sample {
 
 // browserFlags learns how belay starts Chromium, so that the others can do the same.
 func (b setup) browserFlags(t *testing.T) []string {
-	p := harness.NewProject(t, "")
+	p := apptest.NewProject(t, "")
 	writeChecks(p, 1)
-	p.Write("browser", fmt.Sprintf("#!/bin/sh\nprintf '%%s\\n' \"$@\" > '%s/flags'\nexec '%s' \"$@\"\n", p.Dir, harness.Browser(t)))
+	p.Write("browser", fmt.Sprintf("#!/bin/sh\nprintf '%%s\\n' \"$@\" > '%s/flags'\nexec '%s' \"$@\"\n", p.Dir, apptest.Browser(t)))
 	p.Env = append(p.Env, "BELAY_BROWSER="+p.Dir+"/browser")
 	p.MustPass(1, "--url", b.url)
 	return slices.DeleteFunc(strings.Split(p.Read("flags"), "\n"), func(flag string) bool {
@@ -90,16 +90,16 @@ func (b setup) browserFlags(t *testing.T) []string {
 
 // playwright with flags is the tuned one: belay's Chromium flags, and tests spread over the workers one by one.
 func (b setup) playwright(t *testing.T, flags []string, reuseContext bool) func() sample {
-	p := harness.NewProject(t, "")
+	p := apptest.NewProject(t, "")
 	writeSpecs(p, "tests", b.checks)
 	config, err := json.Marshal(map[string]any{
 		"workers": b.workers, "fullyParallel": flags != nil, "reporter": "dot",
 		"use": map[string]any{
 			"baseURL": b.url, "reuseContext": reuseContext,
-			"launchOptions": map[string]any{"executablePath": harness.Browser(t), "args": append([]string{}, flags...)},
+			"launchOptions": map[string]any{"executablePath": apptest.Browser(t), "args": append([]string{}, flags...)},
 		},
 	})
-	harness.Must(t, err)
+	apptest.Must(t, err)
 	p.Write("tests/playwright.config.js", "module.exports = "+string(config))
 	return func() sample {
 		s, stdout := measure(t, p.Playwright("tests"))
@@ -111,9 +111,9 @@ func (b setup) playwright(t *testing.T, flags []string, reuseContext bool) func(
 }
 
 func (b setup) floor(t *testing.T, flags []string) func() sample {
-	p := harness.NewProject(t, "testdata")
+	p := apptest.NewProject(t, "testdata")
 	return func() sample {
-		args := []string{"floor.js", b.url, fmt.Sprint(pageLoads(b.checks)), fmt.Sprint(b.workers), harness.Browser(t), "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir()}
+		args := []string{"floor.js", b.url, fmt.Sprint(pageLoads(b.checks)), fmt.Sprint(b.workers), apptest.Browser(t), "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir()}
 		s, _ := measure(t, p.Command("node", append(args, flags...)...))
 		return s
 	}

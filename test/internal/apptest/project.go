@@ -1,5 +1,6 @@
-// Package harness runs the built belay on projects that a test makes.
-package harness
+// Package apptest runs `belay verify`, and Playwright beside it, on projects that
+// are copied from test data. harness.Main builds the binary.
+package apptest
 
 import (
 	"bytes"
@@ -10,34 +11,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
+
+	"belay/test/harness"
 )
-
-var scratch string
-
-// Main runs a package's tests, and removes the binary afterwards.
-func Main(m *testing.M) (code int) {
-	var err error
-	if scratch, err = os.MkdirTemp("", "belay-binary-"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	return m.Run()
-}
-
-// binary builds belay once, unless BELAY_TEST_BINARY names one.
-var binary = sync.OnceValues(func() (string, error) {
-	if path := os.Getenv("BELAY_TEST_BINARY"); path != "" {
-		return filepath.Abs(path)
-	}
-	path := filepath.Join(scratch, "belay")
-	if output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "belay/cmd/belay").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build belay: %w\n%s", err, output)
-	}
-	return path, nil
-})
 
 // Project is a temporary project with a home and a state directory of its own.
 type Project struct {
@@ -90,10 +67,7 @@ func (p *Project) Command(name string, args ...string) *exec.Cmd {
 
 // BelayCommand is belay, to be run in the project.
 func (p *Project) BelayCommand(args ...string) *exec.Cmd {
-	p.t.Helper()
-	path, err := binary()
-	Must(p.t, err)
-	return p.Command(path, args...)
+	return p.Command(harness.Binary, args...)
 }
 
 // Output is what a command left.
