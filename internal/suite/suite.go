@@ -81,10 +81,10 @@ func (s *Suite) choose(present []string, items []handoff.Item) (ids []string) {
 			continue
 		}
 		delete(unclaimed, name)
-		switch {
-		case item.State == handoff.Dropped:
+		switch item.State {
+		case handoff.Dropped:
 			s.Skipped = append(s.Skipped, Skipped{item.ID, Dropped})
-		case item.State == handoff.Passing, item.State == handoff.Unverified:
+		case handoff.Passing, handoff.Unverified:
 			ids = append(ids, item.ID)
 		default:
 			s.Skipped = append(s.Skipped, Skipped{item.ID, NotBuilt})
