@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"os"
 	"slices"
@@ -40,6 +41,7 @@ func fill(users, proposed []byte) (filled []byte, dropped []string, err error) {
 	if err := want.decode(new(Sections)); err != nil {
 		return nil, nil, err
 	}
+	writeOutAliases(&want.sections)
 	for name, node := range want.values {
 		if old := have.values[name]; old == nil || old.Value != node.Value {
 			dropped = append(dropped, name)
@@ -73,19 +75,21 @@ func (f *file) newAppKeys(old, proposed *yaml.Node) (*yaml.Node, error) {
 		if !unset(child(old, key.Value)) || unset(value) || key.Value == "shared_data" {
 			continue
 		}
-		for name, variable := range pairs(value) {
-			if foreign := foreignVariable(variable.Value); foreign != "" {
-				return nil, f.problem(variable.Line, "app.env."+name.Value+" names $"+foreign+", and only the user may hand their environment to the app",
-					"use only ${PORT}, ${PORT_NAME} and ${BELAY_DATA_DIR}")
-			}
+		// Commands are expanded by their shell, in the sandbox; all else by belay, from its own environment.
+		if foreign := foreignVariable(value); foreign != "" && key.Value != "start" && key.Value != "stop" {
+			return nil, f.problem(value.Line, "app."+key.Value+" names $"+foreign+", and only the user may hand their environment to the app",
+				"use only ${PORT}, ${PORT_NAME} and ${BELAY_DATA_DIR}")
 		}
 		fresh.Content = append(fresh.Content, key, value)
 	}
 	return fresh, nil
 }
 
-func foreignVariable(value string) (foreign string) {
-	os.Expand(value, func(name string) string {
+func foreignVariable(node *yaml.Node) (foreign string) {
+	for _, inner := range node.Content {
+		foreign = cmp.Or(foreign, foreignVariable(inner))
+	}
+	os.Expand(node.Value, func(name string) string {
 		if name != "PORT" && !strings.HasPrefix(name, "PORT_") && name != "BELAY_DATA_DIR" && name != "BELAY_APP_URL" {
 			foreign = name
 		}
@@ -159,4 +163,16 @@ func same(a, b *yaml.Node) bool {
 		return a == b
 	}
 	return a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, same)
+}
+
+// writeOutAliases lets a value be judged, and copied, apart from its file. The
+// file has been decoded, so its aliases are bounded and hold no cycle.
+func writeOutAliases(node *yaml.Node) {
+	if node.Kind == yaml.AliasNode {
+		*node = *node.Alias
+	}
+	node.Anchor = ""
+	for _, inner := range node.Content {
+		writeOutAliases(inner)
+	}
 }
