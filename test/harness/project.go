@@ -2,6 +2,7 @@ package harness
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -78,6 +79,19 @@ func (p *Project) Git(args ...string) string {
 		p.T.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, out)
 	}
 	return strings.TrimSpace(string(out))
+}
+
+// Pipe runs a program in the project, with input, and returns its standard output.
+func (p *Project) Pipe(input io.Reader, name string, args ...string) string {
+	p.T.Helper()
+	var stderr strings.Builder
+	command := exec.Command(name, args...)
+	command.Dir, command.Env, command.Stdin, command.Stderr = p.Dir, p.Env, input, &stderr
+	out, err := command.Output()
+	if err != nil {
+		p.T.Fatalf("%s %s: %v\n%s", name, strings.Join(args, " "), err, &stderr)
+	}
+	return string(out)
 }
 
 // Commit writes files and commits everything, in a new repository if need be.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -110,12 +109,8 @@ func aged(t *testing.T, n int) *Project {
 			history.WriteString("from refs/heads/main^0\n")
 		}
 	}
-	fill := exec.Command("git", "fast-import", "--quiet")
-	fill.Dir, fill.Stdin = p.Dir, strings.NewReader(history.String())
+	p.Pipe(strings.NewReader(history.String()), "git", "fast-import", "--quiet")
 	changes, err := plan.Changes()
-	if err == nil {
-		err = fill.Run()
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
