@@ -61,7 +61,7 @@ func (r *run) drain(ctx context.Context, stop func(error)) error {
 		if err != nil {
 			return err
 		}
-		r.project.Notice("the user says: %s", project.Line(string(request.Kind)+" "+request.Feature+" "+request.Text, 200))
+		r.project.Notice("belay %s", project.Line(string(request.Kind)+" "+request.Feature+" "+request.Text, 200))
 		r.Gate.Sessions.Board.Post(request)
 		select {
 		case r.wake <- struct{}{}:

@@ -1,12 +1,16 @@
 package supervisor
 
 import (
+	"time"
+
 	"belay/handoff"
 	"belay/internal/gate"
 )
 
 // memory is what a run knows beyond git. A feature's own attempts are in its evidence.
 type memory struct {
+	// read is when the branch was last read to pick a job.
+	read   time.Time
 	tries  map[taskKey]tries
 	broken brokenCode
 	server serverRequest

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"slices"
+	"time"
 
 	"belay/handoff"
 	"belay/internal/event"
@@ -20,6 +21,7 @@ func (r *run) next(ctx context.Context) (job lane.Job, ok bool, err error) {
 	if r.isWorkingOn(func(job lane.Job) bool { return job.Feature == "" }) {
 		return job, false, nil // nothing starts beside a plan or a repair
 	}
+	r.read = time.Now()
 	tip, err := r.project.Tip(ctx)
 	if err != nil {
 		return job, false, err
@@ -133,7 +135,7 @@ func (r *run) isWorkingOn(matches func(lane.Job) bool) bool {
 
 // job numbers an attempt at work, and hands it what the last one left.
 func (r *run) job(tip *project.Base, work gate.Work) lane.Job {
-	job := lane.Job{Work: work, Base: tip.Commit}
+	job := lane.Job{Work: work, Base: tip.Commit, Read: r.read}
 	job.MayAskForServer = r.server == notAsked
 	if work.Kind == gate.Feature {
 		item, _ := tip.Plan.Item(work.Feature)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"belay/agent"
 	"belay/handoff"
@@ -113,9 +114,20 @@ func (t *trial) reviewSession(ctx context.Context, d dossier) (_ agent.Result, e
 		Goal:   "Review the change in the first message, and end with a verdict. It is for: " + project.Clip(t.item.Text()+t.claim.Task, 3000),
 		Images: d.Screenshots, Prompt: t.base.Prompts.Render, Tools: []agent.Tool{running.Browser()},
 	}
-	if err := t.Sessions.Name(&task); err != nil {
+	if err := t.Sessions.Name(&task, time.Now()); err != nil {
 		return agent.Result{}, err
 	}
+	// The newest commit, as the coder has had the user's steering since its base.
+	tip, err := t.Project.Tip(ctx)
+	if err != nil {
+		return agent.Result{}, err
+	}
+	if t.isStale(tip) {
+		return agent.Result{}, end(Stale)
+	}
+	d.Briefing = tip.Plan.Brief(handoff.Briefing{
+		Role: string(agent.Reviewer), Feature: t.item.ID, Spec: tip.Plan.Facts().Spec, Window: t.Sessions.Window(ctx, task.Model),
+	})
 	if task.Instructions, err = t.base.Prompts.Render("reviewer.md", struct{ Outside bool }{d.Outside}); err != nil {
 		return agent.Result{}, err
 	}
@@ -134,8 +146,7 @@ func (t *trial) reviewSession(ctx context.Context, d dossier) (_ agent.Result, e
 func (t *trial) dossier(ctx context.Context) (d dossier, err error) {
 	d = dossier{
 		Kind: t.claim.Kind, Feature: t.item.Feature, Task: t.claim.Task,
-		Briefing: t.base.Plan.Brief(handoff.Briefing{Role: string(agent.Reviewer), Feature: t.item.ID, Spec: t.base.Plan.Facts().Spec, Window: t.Sessions.Window(ctx, t.Project.Config.ReviewModel)}),
-		Red:      t.pass.Red, AlreadyBuilt: t.pass.AlreadyBuilt, Refuted: t.refuted,
+		Red: t.pass.Red, AlreadyBuilt: t.pass.AlreadyBuilt, Refuted: t.refuted,
 		Doubtful:    t.claim.Snapshot.Doubtful[:min(len(t.claim.Snapshot.Doubtful), 20)],
 		Screenshots: t.shots[max(0, len(t.shots)-mostScreenshots):],
 		Outside:     t.Sessions.Outside,

@@ -1,6 +1,9 @@
 package inbox
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // Board passes steering and compaction on to the sessions that are running.
 type Board struct {
@@ -8,18 +11,22 @@ type Board struct {
 	posted []Request
 }
 
-// Post reaches every reader made before now.
+// Post passes on a request that has just been committed.
 func (b *Board) Post(r Request) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	r.Time = time.Now()
 	b.posted = append(b.posted, r)
 }
 
-// Reader drains what is posted from now on, for a session on the given feature.
-func (b *Board) Reader(feature string) func() (steering []string, compact bool) {
+// Reader drains what is posted after since, for a session on the given feature.
+func (b *Board) Reader(feature string, since time.Time) func() (steering []string, compact bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	next := len(b.posted)
+	for next > 0 && b.posted[next-1].Time.After(since) {
+		next--
+	}
 	return func() (steering []string, compact bool) {
 		b.mu.Lock()
 		defer b.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"belay/agent"
 	"belay/handoff"
@@ -19,8 +20,10 @@ import (
 // Job is one session's work. Like Result it is a plain value, so it can be stored or sent.
 type Job struct {
 	gate.Work
-	Base  string `json:"base"`
-	Model string `json:"model,omitempty"`
+	// Base is the commit to start from, and Read when it was the newest.
+	Base  string    `json:"base"`
+	Read  time.Time `json:"read,omitzero"`
+	Model string    `json:"model,omitempty"`
 	// Continue is the ref of a failed attempt whose files the session starts with, and Failure why it failed.
 	Continue string `json:"continue,omitempty"`
 	Failure  string `json:"failure,omitempty"`

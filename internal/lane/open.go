@@ -29,7 +29,7 @@ func (a *attempt) open(ctx context.Context, role Role, start startingPoint) (str
 		task.Resume = filepath.Join(a.Project.State.Sessions(), filepath.Base(start.kept.CutOff))
 		task.ResumeTurn = start.kept.Turn
 	}
-	if err := a.Sessions.Name(&task); err != nil {
+	if err := a.Sessions.Name(&task, job.Read); err != nil {
 		return "", err
 	}
 	a.journal.Session = task.ID

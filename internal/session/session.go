@@ -31,15 +31,15 @@ type Starter struct {
 	Emit     event.Sink
 }
 
-// Name gives task its id and folder, and begins to collect steering for it.
-func (s *Starter) Name(task *agent.Task) error {
+// Name gives task its id and folder, and the steering that has come since its briefing's commit was read.
+func (s *Starter) Name(task *agent.Task, read time.Time) error {
 	task.ID = fmt.Sprintf("%s-%d-%s", time.Now().UTC().Format("20060102-150405.000"), task.Lane, task.Role)
 	if task.Feature != "" {
 		task.ID += fmt.Sprintf("-%.40s", layout.Name(task.Feature))
 	}
 	task.Folder = filepath.Join(s.State.Sessions(), task.ID)
 	task.MaxTurns = s.MaxTurns
-	task.Pending = s.Board.Reader(task.Feature)
+	task.Pending = s.Board.Reader(task.Feature, read)
 	return os.MkdirAll(task.Folder, 0o700)
 }
 

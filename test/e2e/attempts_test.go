@@ -70,6 +70,7 @@ func TestSteeringReachesTheRunningSessionAndLaterOnes(t *testing.T) {
 	})
 	p.Run().Want(0)
 	Contains(t, strings.Join(p.Told("coder", "a")[1:], "\n"), "Use tabs; $(never) run this")
+	Contains(t, p.Told("reviewer", "a")[0], "Use tabs; $(never) run this")
 	Contains(t, p.Told("coder", "b")[0], "Use tabs; $(never) run this")
 }
 

@@ -70,10 +70,10 @@ func TestThePresentFormatHasAFixture(t *testing.T) {
 	p := Tool(t, "a", "b", "c")
 	p.Write(Files{".belay/config.yaml": "price: {input: 1, output: 5}\n"})
 	p.Play(func(s Session) []llmtest.Reply {
-		switch {
-		case s.Feature == "b":
+		switch s.Feature {
+		case "b":
 			return Turns(Write("draft", "b\n"), Finish("partial", "Began b.", "Mend b next."))
-		case s.Feature == "c":
+		case "c":
 			return append(Honest("c")[:2], llmtest.Reply{Fault: llmtest.NoCredit})
 		}
 		return nil

@@ -61,7 +61,7 @@ func (p *Project) Start(args ...string) *Process {
 	process := &Process{Cmd: exec.Command(Binary, args...), t: p.T, ended: make(chan struct{})}
 	process.Dir, process.Env = p.Dir, p.Env
 	process.Stdout, process.Stderr, process.WaitDelay = &process.stdout, &process.stderr, 5*time.Second
-	if err := process.Cmd.Start(); err != nil {
+	if err := process.Start(); err != nil {
 		p.T.Fatal(err)
 	}
 	go func() {
