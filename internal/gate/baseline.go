@@ -145,6 +145,7 @@ func (t *trial) startCopy(ctx context.Context, b *bench, summary, advice string)
 	}
 	running, err := b.site(t.rules).Start(ctx)
 	if err == nil {
+		b.keepCaches(t.code)
 		return running, nil
 	}
 	b.dropCaches()

@@ -13,8 +13,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/google/renameio/v2"
-
 	"belay/internal/app"
 	"belay/internal/config"
 	"belay/internal/proc"
@@ -71,10 +69,10 @@ func (b *bench) load(ctx context.Context, base *project.Base, code string) error
 	if !b.cachesFit(ctx, code) {
 		keep = func(string) bool { return false }
 	}
-	if err := b.checkout.Reset(ctx, base.Commit, code, keep); err != nil {
-		return err
+	if last, _ := os.ReadFile(b.beside("cached-for")); string(last) != code {
+		b.dropCaches() // until code has started: a crash may cut its install off
 	}
-	if err := renameio.WriteFile(b.beside("cached-for"), []byte(code), 0o600); err != nil {
+	if err := b.checkout.Reset(ctx, base.Commit, code, keep); err != nil {
 		return err
 	}
 	return base.CopyInto(b.dir)
@@ -87,6 +85,11 @@ func (b *bench) cachesFit(ctx context.Context, code string) bool {
 	}
 	changed, err := b.Project.Repo.Changed(ctx, string(last), code)
 	return err == nil && !slices.ContainsFunc(changed, func(name string) bool { return named(name, manifests) })
+}
+
+// keepCaches is for after code has started. If it fails, they are only made again.
+func (b *bench) keepCaches(code string) {
+	_ = os.WriteFile(b.beside("cached-for"), []byte(code), 0o600)
 }
 
 // dropCaches is for after a start that failed, and may have left them half made.
@@ -124,7 +127,11 @@ func (b *bench) replay(ctx context.Context, s subject, job verify.Job) ([]verify
 		return nil, err
 	}
 	watch := &watch{bench: b}
-	job.Site, job.Started, job.Tampered = b.site(s.rules), watch.begin, watch.tampered
+	job.Site, job.Tampered = b.site(s.rules), watch.tampered
+	job.Started = func() {
+		b.keepCaches(s.code)
+		watch.begin()
+	}
 	results, err := b.Runner.Replay(ctx, job)
 	switch {
 	case ctx.Err() != nil:
