@@ -1,4 +1,4 @@
-.PHONY: build demo test lint
+.PHONY: crash soak build demo test lint
 GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/bin
 
@@ -14,6 +14,15 @@ test:
 	@scripts/setup git chromium python3 tmux
 	go build -tags crashpoints -o bin/belay-test ./cmd/belay
 	BELAY_TEST_BINARY=$(TOOLS)/belay-test go test -count=1 -timeout 14m ./...
+
+# BELAY_SEED=N kills at other moments.
+crash:
+	@scripts/setup git
+	BELAY_KILLS=1000 go test -count=1 -timeout 2h -v -run TestCrashes ./test/night
+
+soak:
+	@scripts/setup git
+	go test -tags slow -count=1 -timeout 2h -v -run TestSoak ./test/night
 
 lint:
 	@PATH="$$PATH:$(TOOLS)" command -v golangci-lint >/dev/null || \

@@ -56,6 +56,9 @@ func (r *run) next(ctx context.Context) (job lane.Job, ok bool, err error) {
 	if len(features) == 0 {
 		return job, false, nil
 	}
+	if err := r.idle[0].RequireBrowser(ctx, tip); err != nil {
+		return job, false, err
+	}
 	job = r.job(tip, features[0])
 	job.Smoke = "On this commit the app starts, and every landed check passes."
 	if tip.Plan.Facts().TestFailing {

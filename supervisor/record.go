@@ -24,7 +24,7 @@ func (r *run) record(ctx context.Context, job lane.Job, result lane.Result) erro
 		return nil
 	}
 	result.Reason = r.project.Guard.Mask(result.Reason)
-	spent := r.Gate.Spent(job.Feature)
+	spent := r.Meter.Untaken(job.Feature)
 	outcome := outcomeOf(job, result)
 	blocked := false
 	var totals event.Counts
@@ -51,6 +51,7 @@ func (r *run) record(ctx context.Context, job lane.Job, result lane.Result) erro
 		},
 	})
 	if err == nil {
+		r.Meter.Take(job.Feature)
 		r.announce(job, result, blocked, totals)
 	}
 	return err

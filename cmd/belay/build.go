@@ -94,7 +94,7 @@ func supervise(ctx context.Context, p *project.Project, order order, options sup
 	defer runner.Close()
 	_, _ = agents.agent() // so that the limits are known at the start; an error waits until there is work
 	options.Gate = &gate.Shared{
-		Project: p, Runner: runner, Host: cfg.Host(p.Dir, p.State), Spent: options.Meter.Take,
+		Project: p, Runner: runner, Host: cfg.Host(p.Dir, p.State), Meter: options.Meter,
 		Sessions: &session.Starter{
 			Agent: agents.agent, Window: agents.window, Outside: cfg.Agent != builtin, MaxTurns: cfg.MaxTurns,
 			State: p.State, Board: new(inbox.Board), Pruner: p.State.NewPruner(int64(cfg.MaxStateMB) << 20), Emit: p.Emit,

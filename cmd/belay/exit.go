@@ -50,8 +50,10 @@ func codeOf(ctx context.Context, err error) int {
 // explain adds the next step to an error from the system, which knows none.
 func explain(err error) string {
 	text := strings.TrimSpace(err.Error())
-	if errors.Is(err, syscall.ENOSPC) && !strings.Contains(text, "hint:") {
-		text += "\nhint: the disk is full; free some space, then run again"
+	if errors.Is(err, syscall.ENOSPC) {
+		// Whatever was tried after the first failure failed too, and says nothing new.
+		first, _, _ := strings.Cut(text, "\n")
+		return first + "\nhint: the disk is full; free some space, then run again"
 	}
 	return text
 }

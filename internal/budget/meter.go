@@ -246,6 +246,16 @@ func (m *Meter) Run() event.Spent {
 	return m.run
 }
 
+// Untaken is what Take would give now.
+func (m *Meter) Untaken(feature string) event.Spent {
+	if m == nil {
+		return event.Spent{}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.ledger.Untaken[feature]
+}
+
 // Take is what was spent on a feature since the last Take, in crashed runs too.
 func (m *Meter) Take(feature string) event.Spent {
 	if m == nil {

@@ -11,7 +11,7 @@ import (
 
 	"belay/agent"
 	"belay/handoff"
-	"belay/internal/event"
+	"belay/internal/budget"
 	"belay/internal/proc"
 	"belay/internal/project"
 	"belay/internal/session"
@@ -101,8 +101,8 @@ type Shared struct {
 	Runner   *verify.Runner
 	Host     proc.Host
 	Sessions *session.Starter
-	// Spent takes what has been spent on a feature ("" for none) since it was last asked.
-	Spent func(feature string) event.Spent
+	// Meter's cost of a feature is taken only once a commit holds it, so that a crash loses none.
+	Meter *budget.Meter
 
 	queue    sync.Mutex
 	suspects sync.Map // ids of checks that have failed in this run

@@ -144,6 +144,7 @@ func (t *trial) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	t.Meter.Take(t.claim.Feature)
 	outcome := Outcome{Verdict: Landed, Commit: commit, Added: record.added}
 	e := event.Event{Type: event.Landed, Lane: t.lane, Feature: t.claim.Feature, Commit: commit, Message: record.subject, Counts: &record.counts}
 	switch {

@@ -94,7 +94,7 @@ func (r *record) write(tip *project.Base, plan *handoff.Project) error {
 	if r.isStale(tip) {
 		return end(Stale)
 	}
-	r.spent = Sum(r.spent, r.Spent(r.claim.Feature))
+	r.spent = r.Meter.Untaken(r.claim.Feature)
 	facts := plan.Facts()
 	switch r.claim.Kind {
 	case Setup, Plan:

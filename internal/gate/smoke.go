@@ -73,6 +73,29 @@ func (g *Gate) smoke(ctx context.Context, base *project.Base, found *findings) (
 	return strings.Join(failures, "\n\n"), err
 }
 
+// RequireBrowser fails if there is none, base serves an app, and no check yet shows that it can do without.
+func (g *Gate) RequireBrowser(ctx context.Context, base *project.Base) error {
+	if len(base.Checks) > 0 {
+		return nil
+	}
+	_, missing := verify.FindBrowser()
+	if missing == nil {
+		return nil
+	}
+	if err := g.bench.load(ctx, base, base.Code); err != nil {
+		return err
+	}
+	running, err := g.bench.site(base.Rules).Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop(running)
+	if running.URL() == "" {
+		return nil
+	}
+	return missing
+}
+
 // isNew reports whether belay has yet to see the project pass anything.
 func isNew(base *project.Base) bool {
 	return !base.Plan.Facts().Baseline && !slices.ContainsFunc(base.Plan.Items(), func(item handoff.Item) bool {

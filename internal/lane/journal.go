@@ -114,6 +114,9 @@ func (l *Lane) recover(ctx context.Context, record func(Job, Result) error) erro
 		return l.Release()
 	}
 	concluding, err := l.concluding(j.Session)
+	if concluding != "" {
+		l.Meter.Take(j.Feature) // that commit holds the cost
+	}
 	switch {
 	case err != nil:
 	case concluding == "":

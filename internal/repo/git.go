@@ -33,6 +33,11 @@ type gitError struct {
 
 func (e *gitError) Error() string { return "git " + e.command + ": " + e.message }
 
+// Is tells a full disk from git's other failures.
+func (e *gitError) Is(target error) bool {
+	return target == syscall.ENOSPC && strings.Contains(e.message, "No space left on device")
+}
+
 // exitedWith reports whether git ran and gave this status, which is often an answer.
 func exitedWith(err error, code int) bool {
 	var failure *gitError
