@@ -1,6 +1,9 @@
-.PHONY: crash soak build demo test lint
+.PHONY: build demo dist test lint slow crash soak real-model bench
 GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/bin
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 build:
 	go build -o bin/belay ./cmd/belay
@@ -9,11 +12,23 @@ demo: build
 	@scripts/setup git chromium python3
 	bin/belay demo
 
+dist:
+	scripts/dist "$(DIST)" "$(VERSION)" $(PLATFORMS)
+
 # The tests run one binary, built once. Go cannot see that they depend on it, hence -count=1.
 test:
 	@scripts/setup git chromium python3 tmux
 	go build -tags crashpoints -o bin/belay-test ./cmd/belay
 	BELAY_TEST_BINARY=$(TOOLS)/belay-test go test -count=1 -timeout 14m ./...
+
+lint:
+	@PATH="$$PATH:$(TOOLS)" command -v golangci-lint >/dev/null || \
+		GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	PATH="$$PATH:$(TOOLS)" golangci-lint run ./...
+
+slow:
+	@scripts/setup git chromium python3 venv node postgres bwrap
+	go test -tags slow -count=1 -p 1 -timeout 2h -skip TestSoak $$(git grep -l '^//go:build.*slow' -- '*_test.go' | xargs dirname | sort -u | sed 's|^|./|')
 
 # BELAY_SEED=N kills at other moments.
 crash:
@@ -24,7 +39,10 @@ soak:
 	@scripts/setup git
 	go test -tags slow -count=1 -timeout 2h -v -run TestSoak ./test/night
 
-lint:
-	@PATH="$$PATH:$(TOOLS)" command -v golangci-lint >/dev/null || \
-		GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-	PATH="$$PATH:$(TOOLS)" golangci-lint run ./...
+real-model:
+	test/realmodel/run
+
+# One package at a time: each wants the whole machine.
+bench:
+	@scripts/setup git chromium python3 node bwrap
+	go test -tags bench -count=1 -p 1 -timeout 2h -v ./test/bench ./test/scale ./test/context

@@ -37,6 +37,7 @@ Start with "belay demo", which needs no key, or "belay run spec.md".`,
 	root.PersistentFlags().BoolVar(&cli.json, "json", false, "write JSON to standard output")
 
 	root.AddCommand(newRunCommand(cli))
+	root.AddCommand(newDemoCommand(cli))
 	root.AddCommand(newInitCommand(cli))
 	root.AddCommand(newAddCommand(cli))
 	root.AddCommand(newSteerCommand(cli))
@@ -55,8 +56,13 @@ Start with "belay demo", which needs no key, or "belay run spec.md".`,
 	root.AddCommand(newStatusCommand(cli))
 	root.AddCommand(newVerifyCommand(cli))
 
+	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
+		if !command.Runnable() { // cobra checks no arguments of such a one, so `completion tcsh` would succeed
+			command.RunE = root.RunE
+		}
 		wrapArgs(command)
+		cli.addCompletions(command)
 	}
 	return root
 }

@@ -50,6 +50,13 @@ func Load(dir string, given *pflag.FlagSet) (*Config, error) {
 	return c, nil
 }
 
+// Defaults is the settings that no flag, variable or file has touched.
+func Defaults() *Config {
+	c := &Config{user: &file{}}
+	c.flags()
+	return c
+}
+
 // RulesAt is the rules as a commit holds them, over the user's own.
 func (c *Config) RulesAt(commit fs.FS) (Rules, error) {
 	project, err := read(commit, layout.Config, layout.Config)
