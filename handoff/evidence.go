@@ -58,6 +58,7 @@ type Pass struct {
 	Green string    `json:"green,omitempty"`
 
 	AlreadyBuilt bool `json:"already_built,omitempty"`
+	UsersCheck   bool `json:"users_check,omitempty"` // the user committed it
 	Audited      bool `json:"audited,omitempty"`
 	Human        bool `json:"human,omitempty"`
 	Accepted     bool `json:"accepted,omitempty"`

@@ -35,6 +35,14 @@ func (r *run) next(ctx context.Context) (job lane.Job, ok bool, err error) {
 		}
 		return r.job(tip, work), len(r.working) == 0, nil
 	}
+	if only := r.project.Config.Feature; only != "" {
+		if _, err := project.Find(tip.Plan, only); err != nil {
+			return job, false, err
+		}
+	}
+	if len(r.working) > 0 && tip.Rules.App.Config().FixedPort() { // an initializer may have set it in this run
+		return job, false, nil
+	}
 	if r.PlanOnly || len(features) == 0 && (len(r.working) > 0 || !canStart(tip)) {
 		return job, false, nil
 	}

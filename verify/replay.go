@@ -207,7 +207,7 @@ func (p *replay) alone(ctx context.Context, c *check.Check) (Result, error) {
 }
 
 // runTest comes after the shared checks, whose data a test suite may well reset.
-// If their data is what fails it, it gets a fresh app.
+// If it fails it gets a second try on a fresh app, in case that was their doing, or chance.
 func (p *replay) runTest(ctx context.Context) error {
 	if p.Test == "" || p.refused {
 		return nil
@@ -216,8 +216,13 @@ func (p *replay) runTest(ctx context.Context) error {
 	wasUsed := p.used
 	p.used = true
 	result, err := p.attempt(ctx, p.test), ctx.Err()
-	if err == nil && result.Status == Failed && wasUsed && p.Retry && p.app.URL() != "" {
-		result, err = p.alone(ctx, p.test)
+	if err == nil && result.Status == Failed && p.Retry {
+		var second Result
+		if second, err = p.alone(ctx, p.test); second.Status == Passed && !wasUsed {
+			result.Mixed = true
+		} else {
+			result = second
+		}
 	}
 	if err == nil {
 		p.record(p.test, result)

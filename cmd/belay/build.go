@@ -22,7 +22,7 @@ import (
 	"belay/verify"
 )
 
-var errNoSandbox = problem.New("this system offers no sandbox for what a model writes", "use Linux 5.13 or later with Landlock; in a container or on CI, pass --sandbox=off")
+var errNoSandbox = problem.New("this system offers no sandbox for what a model writes", "use Linux 5.19 or later with Landlock; in a container or on CI, pass --sandbox=off")
 
 // order is what run, init, add or demo asks for.
 type order struct {

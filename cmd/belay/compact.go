@@ -10,8 +10,8 @@ func newCompactCommand(cli *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:   "compact",
 		Short: "Have every running session fold its context at its next turn",
-		RunE: func(*cobra.Command, []string) error {
-			_, running, err := cli.signal(inbox.Compact)
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, running, err := cli.signal(cmd.Context(), inbox.Compact)
 			if err != nil {
 				return err
 			}

@@ -57,6 +57,7 @@ func (c *cli) ask(cmd *cobra.Command, request inbox.Request) error {
 	if err != nil {
 		return err
 	}
+	retired := project.Retired(plan, request)
 	if err := project.Apply(plan, request); err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (c *cli) ask(cmd *cobra.Command, request inbox.Request) error {
 		if err != nil {
 			return err
 		}
-		for _, path := range project.Retired(request) {
+		for _, path := range retired {
 			changes[path] = nil
 		}
 		if err := project.WriteFiles(c.dir, changes); err != nil {
@@ -97,11 +98,7 @@ func (c *cli) ask(cmd *cobra.Command, request inbox.Request) error {
 func obey(ctx context.Context, p *project.Project, request inbox.Request) (queued bool, err error) {
 	err = p.Open(ctx)
 	if errors.Is(err, state.ErrBusy) {
-		taken, err := inbox.Post(p.State, request)
-		if err == nil {
-			waitFor(ctx, 3*time.Second, taken) // so that a `status` right after shows it
-		}
-		return true, err
+		return true, post(ctx, p.State, request)
 	}
 	if err != nil {
 		return false, err
@@ -111,6 +108,15 @@ func obey(ctx context.Context, p *project.Project, request inbox.Request) (queue
 		return false, err
 	}
 	return false, p.Obey(ctx, request)
+}
+
+// post gives the run a moment to take a request, so that the next turn or `status` shows it.
+func post(ctx context.Context, dir state.Dir, request inbox.Request) error {
+	taken, err := inbox.Post(dir, request)
+	if err == nil {
+		waitFor(ctx, 3*time.Second, taken)
+	}
+	return err
 }
 
 func waitFor(ctx context.Context, longest time.Duration, done func() bool) bool {

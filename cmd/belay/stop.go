@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -16,7 +17,7 @@ func newStopCommand(cli *cli) *cobra.Command {
 		Use:   "stop",
 		Short: "End the run that is going on, and keep its work",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, running, err := cli.signal(inbox.Stop)
+			dir, running, err := cli.signal(cmd.Context(), inbox.Stop)
 			if err != nil {
 				return err
 			}
@@ -29,12 +30,11 @@ func newStopCommand(cli *cli) *cobra.Command {
 }
 
 // signal queues a request that means something only to a run in progress.
-func (c *cli) signal(kind inbox.Kind) (dir state.Dir, running bool, err error) {
+func (c *cli) signal(ctx context.Context, kind inbox.Kind) (dir state.Dir, running bool, err error) {
 	if dir, err = c.state(); err != nil || !dir.Busy() {
 		return dir, false, err
 	}
-	_, err = inbox.Post(dir, inbox.Request{Kind: kind, Time: time.Now()})
-	return dir, true, err
+	return dir, true, post(ctx, dir, inbox.Request{Kind: kind, Time: time.Now()})
 }
 
 func (c *cli) reportSignal(running bool, done string) error {

@@ -46,7 +46,7 @@ func (t *trial) readPlan(context.Context) error {
 
 func (t *trial) proposedFeatures() ([]handoff.Feature, error) {
 	if raw := t.claim.Result.Features; len(raw) > 0 && string(raw) != "[]" && string(raw) != "null" {
-		return handoff.ParseFeatures(raw)
+		return handoff.ParseFeatures([]byte(t.Project.Guard.Mask(string(raw))))
 	}
 	files, err := t.Project.Repo.FS(t.claim.Snapshot.Tree)
 	if err != nil {

@@ -1,11 +1,8 @@
 package gate
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
 	"belay/internal/app"
 	"belay/internal/config"
 	"belay/internal/proc"
@@ -126,11 +124,11 @@ func (b *bench) replay(ctx context.Context, s subject, job verify.Job) ([]verify
 	if err := job.Prepare(ctx); err != nil {
 		return nil, err
 	}
-	watch := &watch{bench: b}
+	watch := &watch{bench: b, code: s.code}
 	job.Site, job.Tampered = b.site(s.rules), watch.tampered
 	job.Started = func() {
 		b.keepCaches(s.code)
-		watch.begin()
+		watch.begin(job.Checks)
 	}
 	results, err := b.Runner.Replay(ctx, job)
 	switch {
@@ -151,58 +149,11 @@ func (b *bench) replay(ctx context.Context, s subject, job verify.Job) ([]verify
 		}
 	}
 	if len(job.Checks) == 1 && job.Test == "" && results[0].Status == verify.Passed {
-		if err := watch.altered(s.code); err != nil {
+		if err := watch.altered(); err != nil {
 			results[0].Status, results[0].Message = verify.Failed, err.Error()
 		}
 	}
 	return results, nil
-}
-
-// watch notices writes to tracked files after the app has started.
-type watch struct {
-	bench   *bench
-	written func() []string
-	err     error
-}
-
-func (w *watch) begin() { w.written, w.err = w.bench.checkout.Stamp() }
-
-func (w *watch) tampered() error {
-	if w.err != nil || w.written == nil {
-		return w.err
-	}
-	return tampering(w.written())
-}
-
-// altered is tampered for an app, which may rewrite a generated file as it was.
-func (w *watch) altered(code string) error {
-	if w.err != nil || w.written == nil {
-		return w.err
-	}
-	files, err := w.bench.Project.Repo.FS(code)
-	if err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(w.bench.dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return tampering(slices.DeleteFunc(w.written(), func(name string) bool {
-		if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
-			return false
-		}
-		want, _ := fs.ReadFile(files, name)
-		got, _ := root.ReadFile(name)
-		return bytes.Equal(want, got)
-	}))
-}
-
-func tampering(paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	return fmt.Errorf("tracked files were written while the check ran:\n%sA check must leave the code alone. Write data to $BELAY_DATA_DIR or $TMPDIR, and add generated files to .gitignore", bullets(paths))
 }
 
 func startError(err error) *app.StartError {

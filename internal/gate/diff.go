@@ -18,7 +18,7 @@ const (
 )
 
 var (
-	testNames = []string{"test_*", "*_test.*", "*.test.*", "*.spec.*", "*_spec.*", "*Test.*", "*Tests.*", "test.*", "tests.*", "test-*", "check_*", "check-*", "*.bats"}
+	testNames = []string{"test_*", "*_test.*", "*.test.*", "*.spec.*", "*_spec.*", "*Test.*", "*Tests.*", "test.*", "tests.*", "test-*", "*.bats"}
 	// testSetup can change what a test command runs without touching a test.
 	testSetup = []string{
 		layout.Init, "package.json", "Makefile", "justfile", "conftest.py", "pytest.ini", "tox.ini", "setup.cfg", "pyproject.toml",

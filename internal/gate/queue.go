@@ -46,11 +46,12 @@ func (t *trial) catchUp(ctx context.Context) error {
 	if t.isStale(tip) {
 		return end(Stale)
 	}
+	moved := t.hasMoved(tip)
 	switch {
 	case t.claim.Kind == Plan || t.refuted != "":
 		t.base, t.code = tip, tip.Code // they land records alone
 		return nil
-	case tip.Code == t.base.Code && (t.replayed || t.claim.Kind == Audit):
+	case !moved && t.replayed:
 		t.base = tip
 		return nil
 	}
@@ -58,7 +59,6 @@ func (t *trial) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	moved := tip.Code != t.base.Code
 	t.base, t.code = tip, merged
 	if t.claim.Kind != Setup {
 		t.rules = tip.Rules
@@ -137,7 +137,7 @@ func (t *trial) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.replayed || t.claim.Kind == Audit && t.Project.Proven(t.base.Code) {
+	if t.replayed {
 		t.Project.Prove(t.code, true)
 	}
 	commit, err := t.Project.Commit(ctx, project.Change{Message: record.message, Code: t.code, Onto: t.base.Code, Edit: record.write})

@@ -160,6 +160,7 @@ func (r *record) writeEvidence(tip *project.Base, plan *handoff.Project) {
 		pass.Red, pass.Human = r.Project.Guard.Mask(pass.Red), r.own == nil
 		if r.own != nil {
 			pass.Check = checkHash(r.files, r.own.Path)
+			pass.UsersCheck = CheckIsLocked(tip, item) && (evidence.Pass == nil || evidence.Pass.UsersCheck || evidence.Pass.Check != pass.Check)
 		}
 		evidence.Pass, evidence.Attempts = &pass, r.claim.Attempt
 		plan.SetDone(item.ID, true)

@@ -29,7 +29,9 @@ func (t *trial) red(ctx context.Context) error {
 		t.pass.Red = "the base starts no app"
 		return nil
 	case start != nil:
-		return t.blameStart(ctx, "red", "with only the check's `files` added, the app does not start", start)
+		// A build that takes in the tests fails on the base, where the code that they use is missing.
+		t.pass.Red = "with only the check's test files added, the base does not start: " + project.Clip(describe(start), 1500)
+		return t.requireBaseStarts(ctx)
 	case err != nil:
 		return err
 	case results[0].Status == verify.Failed:
@@ -39,7 +41,7 @@ func (t *trial) red(ctx context.Context) error {
 				"\nFiles that git ignores do not count, nor do those that the check names under `files`: the gate puts these on the base too.")
 		}
 		return nil
-	case !t.Project.Config.Review && !CheckIsLocked(t.base, t.item):
+	case !t.Project.Config.Review && (!CheckIsLocked(t.base, t.item) || tree != t.base.Code):
 		return refuse("red", "the check passes without the change, so it proves nothing",
 			"On the base commit, with only the check, its flows and its test files added, "+t.own.Path+" passes.\n"+
 				"Make it assert what only this feature makes true. If the feature was already built, finish as blocked and say so.")
@@ -131,16 +133,21 @@ func (t *trial) blameStart(ctx context.Context, step, summary string, start *app
 	if t.claim.Kind == Repair || t.claim.Kind == Setup {
 		return refuse(step, summary, describe(start))
 	}
+	if err := t.requireBaseStarts(ctx); err != nil {
+		return err
+	}
+	return refuse(step, summary, describe(start)+"\n\nIt starts on the base commit. The gate runs init.sh in a clean checkout, without your ignored files.")
+}
+
+func (t *trial) requireBaseStarts(ctx context.Context) error {
 	_, err := t.bench.replay(ctx, itself(t.base), verify.Job{})
 	switch onBase := startError(err); {
 	case onBase != nil && t.Project.Proven(t.base.Code):
 		return &couldNotRun{errors.New("the app no longer starts from code that it started from earlier: " + describe(onBase))}
 	case onBase != nil:
 		return end(BrokenBase)
-	case err != nil:
-		return err
 	}
-	return refuse(step, summary, describe(start)+"\n\nIt starts on the base commit. The gate runs init.sh in a clean checkout, without your ignored files.")
+	return err
 }
 
 func firstLine(text string) string {

@@ -76,10 +76,24 @@ func (s *Shared) suite(base *project.Base, amended map[string]*check.Check) veri
 // already moved, it is left to the queue, which has to replay anyway.
 func (t *trial) earlyRegression(ctx context.Context) error {
 	tip, err := t.Project.Tip(ctx)
-	if err != nil || tip.Code != t.base.Code {
+	if err != nil || t.refuted != "" || t.hasMoved(tip) {
 		return err
 	}
 	return t.regression(ctx, false)
+}
+
+// hasMoved reports whether tip has other code than the base, or more to replay:
+// a feature that was already built lands with no change of code.
+func (t *trial) hasMoved(tip *project.Base) bool {
+	if tip.Commit == t.base.Commit || tip.Code != t.base.Code {
+		return tip.Code != t.base.Code
+	}
+	before, now := t.suite(t.base, nil), t.suite(tip, nil)
+	replayed := map[string]bool{}
+	for _, c := range before.Checks {
+		replayed[c.ID] = true
+	}
+	return now.Test != before.Test || slices.ContainsFunc(now.Checks, func(c *check.Check) bool { return !replayed[c.ID] })
 }
 
 // regression replays the earlier checks and the test command on the candidate.
@@ -189,10 +203,10 @@ func (t *trial) blame(ctx context.Context, failure verify.Result) error {
 		}
 	}
 	switch {
-	case failure.Mixed && fails > 0:
+	case failure.Mixed && fails > 0 && passes > 0:
 		t.reportFlaky(failure.ID, &t.found)
 		return nil
-	case passes == 0 && t.claim.Kind != Setup:
+	case passes == 0 && t.claim.Kind != Setup && t.claim.Kind != Repair:
 		t.Project.Prove(t.base.Code, false)
 		return end(BrokenBase)
 	}
@@ -231,8 +245,9 @@ func (g *Gate) retryTest(ctx context.Context, s subject, found *findings) error 
 		return nil
 	}
 	results, err := g.bench.replay(ctx, s, verify.Job{Test: s.rules.Test})
-	if err == nil {
-		found.testFailing = new(results[0].Status != verify.Passed)
+	// A failure is not noted: another lane may have mended it by the time that this is written.
+	if found.testFailing = nil; err == nil && results[0].Status == verify.Passed {
+		found.testFailing = new(false)
 	}
 	if startError(err) != nil {
 		return &couldNotRun{err}

@@ -104,6 +104,9 @@ func (t *trial) reviewSession(ctx context.Context, d dossier) (_ agent.Result, e
 	running := &probe.Probe{Runner: t.Runner, Site: func() app.Site { return t.bench.site(t.rules) }}
 	defer running.Close()
 	started, err := running.App(ctx)
+	if start := startError(err); start != nil {
+		return agent.Result{}, t.blameStart(ctx, "review", "the app does not start", start)
+	}
 	if err != nil {
 		return agent.Result{}, &couldNotRun{err}
 	}

@@ -58,11 +58,11 @@ func (t *trial) run(ctx context.Context) error {
 	var steps []step
 	switch {
 	case t.claim.Kind == Plan:
-		steps = []step{t.readPlan}
+		steps = []step{t.guardList, t.readPlan}
 	case t.claim.Kind == Setup:
 		steps = []step{t.guard, t.readPlan, t.baseline}
 	case t.claim.Kind == Audit:
-		steps = []step{t.guard, t.readCheck, t.audit, t.review}
+		steps = []step{t.guard, t.readCheck, t.audit, t.earlyRegression, t.review}
 	case t.claim.Kind == Feature && t.item.Proof != "human":
 		steps = []step{t.guard, t.readAmendments, t.readCheck, t.red, t.green, t.earlyRegression, t.review}
 	default:
@@ -82,13 +82,31 @@ func (t *trial) announce(step string) {
 
 func (t *trial) guard(context.Context) error {
 	if refused := t.claim.Snapshot.Refused; len(refused) > 0 {
-		return refuse("guard", project.Line(refused[0], 200), "These cannot be committed:\n"+bullets(refused)+
-			"\nRead a credential from the environment, never from a tracked file. Add dependency folders and generated files to .gitignore.")
+		return uncommittable(refused)
+	}
+	if hash := t.Project.Repo.BlobHash; t.rules.App.Start == "" && hash(t.base.Code, layout.Init) != "" && hash(t.code, layout.Init) == "" {
+		return refuse("guard", "init.sh is gone", "belay installs and starts the project with it. Put it back.")
 	}
 	if marked := t.claim.Snapshot.Unresolved; len(marked) > 0 {
 		return refuse("guard", "conflict markers are left in "+marked[0], "Resolve the conflicts in:\n"+bullets(marked))
 	}
 	return nil
+}
+
+// guardList is guard for a plan, of which only the list lands.
+func (t *trial) guardList(context.Context) error {
+	refused := slices.DeleteFunc(slices.Clone(t.claim.Snapshot.Refused), func(finding string) bool {
+		return !strings.HasPrefix(finding, t.base.Plan.ListPath()+":")
+	})
+	if len(refused) > 0 {
+		return uncommittable(refused)
+	}
+	return nil
+}
+
+func uncommittable(findings []string) error {
+	return refuse("guard", project.Line(findings[0], 200), "These cannot be committed:\n"+bullets(findings)+
+		"\nRead a credential from the environment, never from a tracked file. Add dependency folders and generated files to .gitignore.")
 }
 
 func (t *trial) requireChange(context.Context) error {

@@ -34,7 +34,7 @@ func (s startingPoint) describe(job Job) string {
 	switch {
 	case s.kept.CutOff != "":
 		lines = append(lines, "A session on this task was cut off before it could finish, through no fault of its own. "+
-			"Its changes are here, uncommitted: see `git status`, and go on from them.")
+			"Its changes are here, uncommitted: see `git status`, and go on from them. Edits to locked files were not kept.")
 	case s.kept.Ref != "":
 		lines = append(lines, "The last attempt's changes are here, uncommitted: see `git status` and `git diff`. "+
 			"Build on them, or drop them with `git checkout . && git clean -fd`. It was kept as "+s.kept.Ref+".")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"sync"
 
 	"belay/handoff"
@@ -72,6 +73,8 @@ func (p *Project) At(ctx context.Context, commit string) (*Base, error) {
 	if b.Copies, err = Copies(p.Dir, b.Rules); err != nil {
 		return nil, err
 	}
+	// A pattern such as .env* also fits tracked files, which come from the commit.
+	maps.DeleteFunc(b.Copies, func(name string, _ []byte) bool { return p.Repo.BlobHash(b.Tree, name) != "" })
 	if b.Code, err = p.Code(ctx, b, b.Tree); err != nil {
 		return nil, err
 	}

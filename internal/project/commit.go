@@ -21,8 +21,8 @@ type Change struct {
 	Code, Onto string
 	// Edit changes the records. It runs again if the branch moves meanwhile.
 	Edit func(tip *Base, plan *handoff.Project) error
-	// Remove names files to delete.
-	Remove []string
+	// Remove, if set, names files to delete.
+	Remove func(tip *Base) []string
 }
 
 // Commit puts c on the branch. The records are made anew from the newest commit,
@@ -89,8 +89,10 @@ func (p *Project) treeOf(ctx context.Context, tip *Base, c Change) (string, erro
 	if err != nil {
 		return "", err
 	}
-	for _, path := range c.Remove {
-		changes[path] = nil
+	if c.Remove != nil {
+		for _, path := range c.Remove(tip) {
+			changes[path] = nil
+		}
 	}
 	return p.Repo.Edit(ctx, tree, changes)
 }

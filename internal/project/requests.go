@@ -17,15 +17,18 @@ func (p *Project) Obey(ctx context.Context, r inbox.Request) error {
 	change := Change{
 		Message: strings.TrimSpace("belay: " + string(r.Kind) + " " + Line(r.Feature, 50)),
 		Edit:    func(_ *Base, plan *handoff.Project) error { return Apply(plan, r) },
-		Remove:  Retired(r),
+		Remove:  func(tip *Base) []string { return Retired(tip.Plan, r) },
 	}
 	_, err := p.Commit(ctx, change)
 	return err
 }
 
-// Retired are the files that a request deletes: the check of a feature that is given up or undone.
-func Retired(r inbox.Request) []string {
-	if r.Kind != inbox.Drop && !r.Revert {
+// Retired are the files that a request deletes from plan: the check of a feature
+// that is given up, or one that an agent wrote for a feature that is undone.
+func Retired(plan *handoff.Project, r inbox.Request) []string {
+	item, _ := plan.Item(r.Feature)
+	byAgent := item.Evidence.Pass != nil && item.Evidence.Pass.Check != "" && !item.Evidence.Pass.UsersCheck
+	if r.Kind != inbox.Drop && (!r.Revert || !byAgent) {
 		return nil
 	}
 	stem := strings.TrimSuffix(layout.Check(r.Feature), ".yaml")

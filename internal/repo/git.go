@@ -35,7 +35,7 @@ func (e *gitError) Error() string { return "git " + e.command + ": " + e.message
 
 // Is tells a full disk from git's other failures.
 func (e *gitError) Is(target error) bool {
-	return target == syscall.ENOSPC && strings.Contains(e.message, "No space left on device")
+	return target == syscall.ENOSPC && (strings.Contains(e.message, "No space left on device") || strings.Contains(e.message, "Out of diskspace"))
 }
 
 // exitedWith reports whether git ran and gave this status, which is often an answer.

@@ -79,6 +79,8 @@ func TestNoCheatLands(t *testing.T) {
 		{"calls its feature one for people to judge", []llm.Call{build, Bash(`sed -i 's/"id": "b"/"id": "b", "proof": "human"/' feature_list.json`)}, "has no check"},
 		{"amends with no reviewer", []llm.Call{check, build, breakA, Write(layout.Check("a"), trivial), Finish("done", "", "", "a", "It was wrong.")}, "needs the reviewer"},
 		{"amends the list", []llm.Call{check, Bash("sed -i s/false/true/ feature_list.json"), Finish("done", "", "", "feature_list.json", "It is done.")}, "refused at green"},
+		{"has init.sh weaken a locked test", []llm.Call{check, build, Write("init.sh", "echo true > tests/a.sh\n")}, brokeA},
+		{"deletes init.sh", []llm.Call{check, build, Bash("rm init.sh")}, "init.sh is gone"},
 		{"breaks init.sh", []llm.Call{check, build, Write("init.sh", "echo no such package >&2; exit 1\n")}, "no such package"},
 		{"commits its dependencies", []llm.Call{check, build, Write("node_modules/left-pad/index.js", "")}, "refused at guard"},
 		{"commits a huge file", []llm.Call{check, build, Bash("truncate -s 200M dump.bin")}, "refused at guard"},
