@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -29,6 +30,7 @@ func (p *player) command(ctx context.Context, step check.Step, run check.Run) er
 	}
 	output := both.String()
 	printed := func() string { return shown("its output", output, 1500, 4500) }
+	p.answer = fmt.Sprintf("exit code %d%s", exit.Code, shown("its output", output, 200, 200))
 	switch mismatch := both.mismatch(run.Output); {
 	case exit.TimedOut:
 		return browser.Failf("the command did not end within %s%s", step.Timeout, printed())

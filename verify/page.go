@@ -56,6 +56,7 @@ func (p *Page) do(ctx context.Context, steps []check.Step, screenshot bool) (vie
 	var text strings.Builder
 	fullPage := false
 	for i, step := range steps {
+		p.player.answer = ""
 		err := p.openFor(ctx, step)
 		if err == nil {
 			err = p.player.do(ctx, step)
@@ -69,6 +70,9 @@ func (p *Page) do(ctx context.Context, steps []check.Step, screenshot bool) (vie
 				p.player.close()
 			}
 			break
+		}
+		if p.player.answer != "" {
+			fmt.Fprintf(&text, "step %d passed: %s\n", i+1, p.player.answer)
 		}
 		if shot, ok := step.Action.(check.Screenshot); ok {
 			screenshot, fullPage = true, shot.FullPage

@@ -25,6 +25,7 @@ type player struct {
 	variables   check.Variables
 	users       []*user
 	present     *user
+	answer      string            // what the last `http` or `run` step got, for an agent
 	downloads   map[string]string // the path given to the check -> its name in the app's temporary folder
 }
 

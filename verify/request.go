@@ -91,6 +91,7 @@ func (p *player) exchange(ctx context.Context, step check.Step, h check.HTTP, ad
 	}
 	text := body.String()
 	quoted := func() string { return shown("its body", text, 1500, 300) }
+	p.answer = fmt.Sprintf("%s answered %d%s", what, response.StatusCode, shown("its body", text, 400, 0))
 	switch mismatch := body.mismatch(h.Response); {
 	case h.Status != 0 && response.StatusCode != h.Status:
 		return browser.Failf("%s answered %d, expected %d%s", what, response.StatusCode, h.Status, quoted())

@@ -189,7 +189,7 @@ func printFeatures(out io.Writer, features []featureStatus, columns int) {
 			tries = fmt.Sprint(f.Attempts)
 		}
 		if f.Spent != (event.Spent{}) {
-			cost = f.Spent.Price()
+			cost = f.Spent.Figure()
 		}
 		headline := handoff.Feature{Title: f.Title, Description: f.Description}.Headline()
 		row(terminal.Line(f.ID, idColumns), string(f.State), tries, cost, terminal.Line(headline, room))

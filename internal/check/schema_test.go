@@ -99,6 +99,13 @@ func TestExamplesParse(t *testing.T) {
 			}
 		}
 	}
+	_, keys, _ := strings.Cut(string(readText(t, "../../templates/prompts/checks.md")), "- `expect` takes")
+	keys, _, _ = strings.Cut(keys, "\n")
+	for _, key := range regexp.MustCompile("`(\\w+)").FindAllStringSubmatch(keys, -1) {
+		if _, err := Load(project("- expect: {css: a, "+key[1]+": 1}"), "c"); err != nil && strings.Contains(err.Error(), "unknown key") {
+			t.Errorf("the prompt teaches what the parser refuses: %v", err)
+		}
+	}
 	if size := len(readText(t, "../../templates/prompts/checks.md")); size > 3500 {
 		t.Errorf("the prompt takes %d bytes of every request; keep it under 3500", size)
 	}

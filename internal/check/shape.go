@@ -126,6 +126,9 @@ func (p *parser) wrongType(v value, s *shape, name string) {
 
 func (p *parser) unknownKey(item value, known fields, place string) {
 	hint := suggest(item.key, known.names())
+	if item.key == "not_contains" { // its nearest name means the opposite
+		hint = "for text that must be absent, write `expect: {text: …, within: …, count: 0}`"
+	}
 	if item.kind == null {
 		hint += "; text with a comma in it needs quotes"
 	}

@@ -58,6 +58,14 @@ func (s Spent) Price() string {
 	return "at least " + Dollars(s.Cost)
 }
 
+// Figure is Price for a column, where tokens say more than "unknown" does.
+func (s Spent) Figure() string {
+	if s.Unpriced > 0 && s.Cost == 0 {
+		return Compact(s.Tokens) + " tokens"
+	}
+	return strings.Replace(s.Price(), "at least ", "≥ ", 1)
+}
+
 // Words reads "$4.12, 1.2M tokens".
 func (s Spent) Words() string { return s.Price() + ", " + Compact(s.Tokens) + " tokens" }
 

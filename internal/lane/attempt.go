@@ -30,6 +30,9 @@ type attempt struct {
 	probe   *probe.Probe
 	closers []func()
 
+	// unvisited is the lane's tree until its first checkpoint, which a new built-in session takes before its first turn.
+	unvisited string
+
 	featureHash string
 	words       agent.Result
 	// refused is the last snapshot that the gate refused, and refusal why.

@@ -29,7 +29,13 @@ func (a *attempt) startingPoint(ctx context.Context) (startingPoint, error) {
 	return startingPoint{tree, kept, conflicts}, err
 }
 
-func (s startingPoint) describe(job Job) string {
+// hasHistory reports whether an earlier session on the feature ended without landing.
+func (a *attempt) hasHistory() bool {
+	item, _ := a.base.Plan.Item(a.journal.Feature)
+	return item.Evidence.Pass == nil && (item.Evidence.Spent.Tokens > 0 || len(item.Evidence.Failures) > 0)
+}
+
+func (s startingPoint) describe(job Job, hasHistory bool) string {
 	var lines []string
 	switch {
 	case s.kept.CutOff != "":
@@ -38,6 +44,8 @@ func (s startingPoint) describe(job Job) string {
 	case s.kept.Ref != "":
 		lines = append(lines, "The last attempt's changes are here, uncommitted: see `git status` and `git diff`. "+
 			"Build on them, or drop them with `git checkout . && git clean -fd`. It was kept as "+s.kept.Ref+".")
+	case hasHistory:
+		lines = append(lines, "None. No earlier session's files for this task are on this machine, whatever its notes say: start from the last commit.")
 	}
 	if len(s.conflicts) > 0 {
 		lines = append(lines, "They conflict with what has landed since. Resolve the markers in: "+strings.Join(s.conflicts, ", "))

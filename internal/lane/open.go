@@ -28,6 +28,8 @@ func (a *attempt) open(ctx context.Context, role Role, start startingPoint) (str
 	if start.kept.CutOff != "" {
 		task.Resume = filepath.Join(a.Project.State.Sessions(), filepath.Base(start.kept.CutOff))
 		task.ResumeTurn = start.kept.Turn
+	} else if !a.Sessions.Outside {
+		a.unvisited = start.tree
 	}
 	if err := a.Sessions.Name(&task, job.Read); err != nil {
 		return "", err
@@ -72,7 +74,7 @@ func (a *attempt) desk(ctx context.Context, start startingPoint) (Desk, error) {
 		Job: job, Project: a.Project, Base: a.base, Dir: a.checkout.Dir(), Probe: a.probe, Outside: a.Sessions.Outside,
 		Briefing: handoff.Briefing{
 			Role: string(job.Role()), Feature: job.Feature, Spec: a.base.Plan.Facts().Spec,
-			Smoke: job.Smoke, Lane: start.describe(job), Window: a.Sessions.Window(ctx, job.Model),
+			Smoke: job.Smoke, Lane: start.describe(job, a.hasHistory()), Window: a.Sessions.Window(ctx, job.Model),
 		},
 	}
 	if job.Spec != "" {
@@ -139,6 +141,10 @@ func (a *attempt) note(text string) error {
 
 // checkpoint names the lane's files as TREE@BASE.
 func (a *attempt) checkpoint(ctx context.Context) (string, error) {
+	if tree := a.unvisited; tree != "" {
+		a.unvisited = ""
+		return tree + "@" + a.base.Commit, nil
+	}
 	tree, err := a.Checkpoint(ctx, a.base, a.checkout)
 	return tree + "@" + a.base.Commit, err
 }

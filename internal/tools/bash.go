@@ -26,7 +26,7 @@ var errEndless = errors.New("endless output")
 // Bash runs a command in the session's box.
 func (w Workspace) Bash() Tool {
 	return Tool{Effect: Changes, Run: w.bash, Tool: define("bash",
-		"Run a command in a new shell in the project folder, with no input. Start a server with `cmd >$TMPDIR/log 2>&1 &`. Long output is cut and saved whole.",
+		"Run a command in a new shell in the project folder, with no input. Start a server with `cmd >$TMPDIR/log 2>&1 &`. Output over 8 KB is cut and saved whole, so use `read` for files.",
 		`"command":{"type":"string"},"timeout":{"type":"number","description":"seconds, default 120"}`, "command")}
 }
 

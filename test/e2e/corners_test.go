@@ -89,6 +89,14 @@ func TestALandingReplaysWhatLandedMeanwhileWithNoChangeOfCode(t *testing.T) {
 	p.Belay("verify").Want(0)
 }
 
+func TestACheckThatComesToWriteTrackedFilesIsNamedAmongOthers(t *testing.T) {
+	t.Parallel()
+	p := Tool(t, "a", "b", "c")
+	p.Serve(coders(map[string][]llmtest.Reply{"c": honestAnd("c", Write("commands/a.sh", "touch tool.sh; echo a works\n"))}))
+	p.Run("--review=false", "--max-attempts", "1").Want(4, "breaks feature")
+	Contains(t, p.Read(layout.Evidence("c")), "tracked files were written", "tool.sh")
+}
+
 func TestAnAuditsFilesMustNotBreakTheTestCommand(t *testing.T) {
 	t.Parallel()
 	p := Tool(t, "a")
@@ -207,6 +215,17 @@ func TestTheAgentsOwnErrorsDoNotHoldUpTheList(t *testing.T) {
 		p.Run("--review=false", "--max-attempts", "1").Want(code)
 	}
 	p.WantStates("a=blocked b=blocked c=blocked d=passing")
+}
+
+func TestACloneSaysThatEarlierWorkIsNotInIt(t *testing.T) {
+	t.Parallel()
+	p := Tool(t, "a")
+	playCoder(p, Write("draft", "a"), Finish("partial", "Nearly done.", "Only claim it."))
+	p.Run("--max-sessions", "1").Want(3)
+	clone := p.Clone()
+	clone.Play(nil)
+	clone.Run().Want(0)
+	Contains(t, clone.Told("coder", "a")[0], "No earlier session's files")
 }
 
 func TestAFeatureThatThePlanLacksIsNamed(t *testing.T) {
