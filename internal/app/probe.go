@@ -76,7 +76,7 @@ func (a *App) awaitAnswer(ctx context.Context, address *url.URL, healthy bool) e
 
 func (a *App) isStranger(ctx context.Context, address *url.URL) bool {
 	// A container's ports are held by its engine, and app.stop says that there are some.
-	if a.site.Config.Stop != "" || !isLocal(address) {
+	if a.site.Config.Stop != "" || !isLocal(address) || !accepts(ctx, hostPort(address)) {
 		return false
 	}
 	// One survey can miss a socket that passes from one process to the next.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"belay/internal/app"
+	"belay/internal/check"
 	"belay/internal/config"
 	"belay/internal/proc"
 	"belay/internal/project"
@@ -120,12 +122,41 @@ func itself(base *project.Base) subject { return subject{base, base.Code, base.R
 
 // replay runs job on s. Its error is *app.StartError, verify.ErrNoServer, or not the code's fault.
 func (b *bench) replay(ctx context.Context, s subject, job verify.Job) ([]verify.Result, error) {
-	job.Prepare = func(ctx context.Context) error { return b.load(ctx, s.base, s.code) }
+	// A look at every file after every check would take time by the square of the
+	// project's size. One look when the app stops shows whether there is anyone to blame.
+	quick := &watch{bench: b, code: s.code}
+	results, err := b.replayWatched(ctx, s, job, quick)
+	single := len(job.Checks) == 1 && job.Test == ""
+	if err != nil || single && results[0].Status != verify.Passed {
+		return results, err
+	}
+	runsCommands := job.Test != "" || slices.ContainsFunc(job.Checks, (*check.Check).RunsCommands)
+	written, err := quick.end(ctx)
+	if runsCommands && quick.sawWrites {
+		careful := &watch{bench: b, code: s.code}
+		job.Tampered = careful.tampered
+		if results, err = b.replayWatched(ctx, s, job, careful); err != nil {
+			return nil, err
+		}
+		written, err = careful.end(ctx)
+	}
+	if single && results[0].Status == verify.Passed {
+		if err = cmp.Or(err, quick.altered(written)); err != nil {
+			results[0].Status, results[0].Message = verify.Failed, err.Error()
+		}
+	}
+	return results, nil
+}
+
+func (b *bench) replayWatched(ctx context.Context, s subject, job verify.Job, watch *watch) ([]verify.Result, error) {
+	job.Site = b.site(s.rules)
+	job.Prepare = func(ctx context.Context) error {
+		_, _ = watch.end(ctx) // it remembers
+		return b.load(ctx, s.base, s.code)
+	}
 	if err := job.Prepare(ctx); err != nil {
 		return nil, err
 	}
-	watch := &watch{bench: b, code: s.code}
-	job.Site, job.Tampered = b.site(s.rules), watch.tampered
 	job.Started = func() {
 		b.keepCaches(s.code)
 		watch.begin(job.Checks)
@@ -146,11 +177,6 @@ func (b *bench) replay(ctx context.Context, s subject, job verify.Job) ([]verify
 	for _, result := range results {
 		if result.Status == verify.Errored {
 			return nil, &couldNotRun{errors.New(result.Message)}
-		}
-	}
-	if len(job.Checks) == 1 && job.Test == "" && results[0].Status == verify.Passed {
-		if err := watch.altered(); err != nil {
-			results[0].Status, results[0].Message = verify.Failed, err.Error()
 		}
 	}
 	return results, nil

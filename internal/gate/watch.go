@@ -2,25 +2,30 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 
 	"belay/internal/check"
+	"belay/internal/repo"
 )
 
 // watch notices writes to the tracked files of the tree that is being tested.
 type watch struct {
-	bench   *bench
-	code    string
-	written func() []string
-	err     error
+	bench *bench
+	code  string
+	stamp *repo.Stamp // nil while no app runs
+	err   error
+
+	sawWrites bool
 }
 
 // begin is for after each start of the app, which may write tracked files, but not those of checks.
 func (w *watch) begin(checks []*check.Check) {
-	if w.written, w.err = w.bench.checkout.Stamp(); w.err != nil {
+	if w.stamp, w.err = w.bench.checkout.Stamp(); w.err != nil {
 		return
 	}
 	var locked []string
@@ -33,23 +38,27 @@ func (w *watch) begin(checks []*check.Check) {
 	}
 }
 
+// tampered is for after a check, while the app still runs.
 func (w *watch) tampered() error {
-	if w.err != nil || w.written == nil {
+	if w.err != nil || w.stamp == nil {
 		return w.err
 	}
-	return tampering(w.written())
+	return tampering(w.stamp.Written())
 }
 
-// altered is tampered for an app, which may rewrite a generated file as it was.
-func (w *watch) altered() error {
-	if w.err != nil || w.written == nil {
-		return w.err
+// end is for after each stop of the app, and lists what was written since its start.
+func (w *watch) end(ctx context.Context) (written []string, err error) {
+	if w.err == nil && w.stamp != nil {
+		written = w.stamp.WrittenInAll(ctx)
 	}
-	paths, err := w.differing(w.written())
-	if err != nil {
-		return err
-	}
-	return tampering(paths)
+	w.stamp, w.sawWrites = nil, w.sawWrites || w.err != nil || len(written) > 0
+	return written, w.err
+}
+
+// altered lets an app rewrite a generated file as it was, and nothing else.
+func (w *watch) altered(written []string) error {
+	paths, err := w.differing(written)
+	return cmp.Or(err, tampering(paths))
 }
 
 // differing are the tracked files at or below paths that do not hold what the tree does.

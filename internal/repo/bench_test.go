@@ -40,7 +40,7 @@ func BenchmarkFeature(b *testing.B) {
 				for _, target := range []string{base, tree, tree} {
 					timed("reset", func() { check(b, gate.Reset(ctx, base, target, nil)) })
 				}
-				timed("stamp", func() { must(gate.Stamp())() })
+				timed("stamp", func() { must(gate.Stamp()).Written() })
 				timed("commit", func() {
 					tree = p.commitOn(must(p.Commit(ctx, tree, base, "feature")), files{fmt.Sprint(".belay/evidence/", n): "{}"})
 				})

@@ -19,6 +19,8 @@ type Checkout struct {
 	mu    sync.Mutex
 	tree  hash     // of the last Reset
 	known []uint64 // sorted fingerprints
+	// atRest is a survey of tree after which nothing has run.
+	atRest *survey
 }
 
 // What belay keeps about a checkout lies beside it, under its name plus one of these.

@@ -161,9 +161,27 @@ func TestStamp(t *testing.T) {
 	} {
 		lane := p.lane("1")
 		shell(t, lane.dir, "echo earlier > run; mkdir -p ../prepared; echo other > ../prepared/c.txt")
-		written := must(lane.Stamp())
+		stamp := must(lane.Stamp())
 		shell(t, lane.dir, script)
-		equal(t, written(), want)
+		equal(t, stamp.Written(), want)
+		equal(t, stamp.WrittenInAll(t.Context()), want)
+	}
+}
+
+func TestAResetAfterTheLastLookStillCleansUp(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, sample())
+	lane := p.lane("1")
+	for script, want := range map[string][]string{"echo x > src/litter": nil, "cp a.txt ../t; echo x > a.txt; cp ../t a.txt": {"a.txt"}} {
+		stamp := must(lane.Stamp())
+		shell(t, lane.dir, script)
+		equal(t, stamp.WrittenInAll(t.Context()), want)
+		for range 2 {
+			if err := lane.Reset(t.Context(), p.head(), p.head(), nil); err != nil {
+				t.Fatal(err)
+			}
+			equal(t, shell(t, lane.dir, "git status --porcelain; echo x > later"), "")
+		}
 	}
 }
 

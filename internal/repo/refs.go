@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
 )
 
 // ErrUnknownRevision means that a name stands for no commit.
@@ -24,6 +26,12 @@ func (r *Repo) Resolve(rev string) (string, error) {
 
 // tip is like Resolve, but gives "" for a ref that does not exist.
 func (r *Repo) tip(ref string) (string, error) {
+	// A branch is asked for many times a landing, and is nearly always a file that git replaces whole.
+	if data, err := os.ReadFile(filepath.Join(r.commonDir, ref)); err == nil && strings.HasPrefix(ref, heads) {
+		if commit := strings.TrimSuffix(string(data), "\n"); plumbing.IsHash(commit) {
+			return commit, nil
+		}
+	}
 	commit, err := r.Resolve(ref)
 	if errors.Is(err, ErrUnknownRevision) {
 		return "", nil

@@ -27,6 +27,8 @@ func (c *Checkout) Reset(ctx context.Context, base, tree string, keep func(path 
 }
 
 func (c *Checkout) reset(ctx context.Context, base, tree string, keep func(string) bool) (err error) {
+	s, last := c.atRest, c.tree
+	c.atRest = nil
 	if c.tree, err = c.repo.root(tree); err != nil {
 		return err
 	}
@@ -44,9 +46,10 @@ func (c *Checkout) reset(ctx context.Context, base, tree string, keep func(strin
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	s, err := c.survey(ctx, root, c.tree, 0o700)
-	if err != nil {
-		return err
+	if s == nil || c.tree != last {
+		if s, err = c.survey(ctx, root, c.tree, 0o700); err != nil {
+			return err
+		}
 	}
 	job := &resetter{ctx: ctx, objects: c.repo.objects, root: root, keep: keep}
 	if err := job.run(s.mismatches, c.repo.ignorer(root)); err != nil {

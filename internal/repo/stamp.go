@@ -1,15 +1,16 @@
 package repo
 
 import (
+	"context"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// Stamp returns a function that lists the tracked paths written, removed or
-// replaced since the call, even if they were put back.
-func (c *Checkout) Stamp() (func() []string, error) {
+// Stamp starts to watch the tracked files.
+func (c *Checkout) Stamp() (*Stamp, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before, err := c.now()
@@ -23,22 +24,43 @@ func (c *Checkout) Stamp() (func() []string, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &stamp{objects: c.repo.objects, dir: c.dir, since: since, inodes: map[string]uint64{}}
-	tree := c.tree
-	if err := s.noteFolders("", tree); err != nil {
-		return nil, err
+	s := &Stamp{checkout: c, tree: c.tree, objects: c.repo.objects, dir: c.dir, since: since, inodes: map[string]uint64{}}
+	return s, s.noteFolders("", s.tree)
+}
+
+// Written lists the tracked paths written, removed or replaced since the stamp, even if they were put back.
+func (s *Stamp) Written() []string { return s.written(nil, "", s.tree) }
+
+// WrittenInAll is Written for when nothing will run in the checkout until its next
+// Reset, which then need not look at every file again.
+func (s *Stamp) WrittenInAll(ctx context.Context) []string {
+	c := s.checkout
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	root, err := c.open()
+	if err != nil {
+		return s.Written()
 	}
-	return func() []string { return s.written(nil, "", tree) }, nil
+	defer func() { _ = root.Close() }()
+	found, err := c.survey(ctx, root, s.tree, 0o700)
+	if err != nil || found.newest >= s.since || slices.ContainsFunc(found.mismatches, func(m mismatch) bool { return !absent(m.wanted) }) {
+		return s.Written()
+	}
+	c.atRest = found
+	return nil
 }
 
-type stamp struct {
-	objects *objects
-	dir     string
-	since   int64
-	inodes  map[string]uint64 // of folders, whose files keep their times when they are moved
+// Stamp is a moment in a checkout's life.
+type Stamp struct {
+	checkout *Checkout
+	tree     hash
+	objects  *objects
+	dir      string
+	since    int64
+	inodes   map[string]uint64 // of folders, whose files keep their times when they are moved
 }
 
-func (s *stamp) noteFolders(folder string, tree hash) error {
+func (s *Stamp) noteFolders(folder string, tree hash) error {
 	var status unix.Stat_t
 	if unix.Lstat(filepath.Join(s.dir, folder), &status) != nil || status.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return nil
@@ -53,7 +75,7 @@ func (s *stamp) noteFolders(folder string, tree hash) error {
 	return err
 }
 
-func (s *stamp) written(found []string, folder string, tree hash) []string {
+func (s *Stamp) written(found []string, folder string, tree hash) []string {
 	inode, existed := s.inodes[folder]
 	if !existed {
 		return found

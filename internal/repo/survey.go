@@ -48,9 +48,8 @@ type survey struct {
 	needed  os.FileMode // permissions to give back to folders
 	workers errgroup.Group
 
-	mu         sync.Mutex
-	confirmed  []uint64
-	mismatches []mismatch
+	mu sync.Mutex
+	findings
 }
 
 func (c *Checkout) survey(ctx context.Context, root *os.Root, tree hash, needed os.FileMode) (*survey, error) {
@@ -58,7 +57,8 @@ func (c *Checkout) survey(ctx context.Context, root *os.Root, tree hash, needed 
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{ctx: ctx, objects: c.repo.objects, root: root, known: c.known, started: started, needed: needed, confirmed: make([]uint64, 0, len(c.known)+64)}
+	s := &survey{ctx: ctx, objects: c.repo.objects, root: root, known: c.known, started: started, needed: needed}
+	s.confirmed = make([]uint64, 0, len(c.known)+64)
 	s.workers.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	top, err := root.Open(".")
 	if err != nil {
@@ -69,8 +69,9 @@ func (c *Checkout) survey(ctx context.Context, root *os.Root, tree hash, needed 
 	return s, err
 }
 
-// findings are those of one folder, gathered without a lock.
+// findings are gathered for each folder without a lock.
 type findings struct {
+	newest     int64 // the latest change of a tracked file
 	confirmed  []uint64
 	mismatches []mismatch
 }
@@ -126,6 +127,7 @@ func (s *survey) folder(dir *os.File, name string, tree hash) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.newest = max(s.newest, found.newest)
 	s.confirmed = append(s.confirmed, found.confirmed...)
 	s.mismatches = append(s.mismatches, found.mismatches...)
 	return err
@@ -148,6 +150,7 @@ func (s *survey) entry(found *findings, fd int, folder string, e entry, status *
 	default:
 		matches = kind == unix.S_IFREG && permissions&0o700 == 0o600
 	}
+	found.newest = max(found.newest, status.Ctim.Nano())
 	return matches && s.vouch(found, status, e.Hash, func() bool {
 		h, err := hashBlob(s.root, join(folder, e.Name), e.Mode)
 		return err == nil && h == e.Hash

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -57,8 +58,7 @@ func TestLanes(t *testing.T) {
 	t.Logf("four lanes are %.2f times as fast as one (target 3.4), eight %.2f (target 6)", seconds[1]/seconds[4], seconds[1]/seconds[8])
 }
 
-// TestOverhead times features whose model, app and check take next to no time.
-// Those are not subtracted, so it is an upper bound on belay's own time.
+// TestOverhead times features whose model answers at once, and then their app and checks without belay.
 func TestOverhead(t *testing.T) {
 	for _, files := range []int{50, 50_000} {
 		p := Tool(t, ids(10)...)
@@ -66,8 +66,10 @@ func TestOverhead(t *testing.T) {
 		for i := range files {
 			tree[fmt.Sprintf("src/%d/%d/file%d.txt", i%50, i%1000, i)] = fmt.Sprintln("line", i)
 		}
+		p.Git("config", "gc.auto", "0")
 		p.Commit("Code", tree)
 		p.Git("gc", "-q")
+		syscall.Sync() // or belay's first fsync pays for writing all that
 		p.Play(nil)
 		var each []float64
 		var last time.Time
@@ -84,7 +86,16 @@ func TestOverhead(t *testing.T) {
 			}
 			last = e.Time
 		}
-		t.Logf("%d files: %.3f s a feature (median of %d)", files, median(each), len(each))
+		// The median feature starts the app four times, and runs its own check twice and five others.
+		var bare []float64
+		for range 9 {
+			bare = append(bare, timed(func() {
+				p.Pipe(nil, "sh", "-c", `for i in 1 2 3 4; do ./init.sh; done; for i in 0 0; do bash -c "sh tool.sh f$i"; done
+					seq 5 | xargs -P2 -I@ bash -c "sh tool.sh f@"`)
+			}))
+		}
+		t.Logf("%d files: %.3f s a feature (median of %d), less %.3f s for the app and checks: %.3f s",
+			files, median(each), len(each), median(bare), median(each)-median(bare))
 	}
 }
 
