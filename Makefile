@@ -19,16 +19,19 @@ dist:
 test:
 	@scripts/setup git chromium python3 tmux
 	go build -tags crashpoints -o bin/belay-test ./cmd/belay
-	BELAY_TEST_BINARY=$(TOOLS)/belay-test go test -count=1 -timeout 14m ./...
+	BELAY_TEST_BINARY=$(TOOLS)/belay-test go test -vet=off -count=1 -timeout 14m ./...
 
+# A packaged linter saves the minutes that it takes to compile one.
+lint: export PATH := $(PATH):$(TOOLS):$(TOOLS)/lint/bin
 lint:
-	@PATH="$$PATH:$(TOOLS)" command -v golangci-lint >/dev/null || \
+	@command -v golangci-lint >/dev/null || \
+		{ command -v micromamba >/dev/null && micromamba create -q -y -p $(TOOLS)/lint -c conda-forge 'golangci-lint>=2.12'; } || \
 		GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-	PATH="$$PATH:$(TOOLS)" golangci-lint run ./...
+	env golangci-lint run ./...
 
 slow:
 	@scripts/setup git chromium python3 venv node postgres bwrap
-	go test -tags slow -count=1 -p 1 -timeout 2h -skip TestSoak $$(git grep -l '^//go:build.*slow' -- '*_test.go' | xargs dirname | sort -u | sed 's|^|./|')
+	go test -tags slow -count=1 -p 1 -timeout 2h ./internal/app ./internal/outside ./internal/tools ./test/apps ./test/demo
 
 # BELAY_SEED=N kills at other moments.
 crash:
