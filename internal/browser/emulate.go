@@ -54,8 +54,11 @@ func (e *emulation) commands(from *emulation) (commands []command) {
 		}
 	}
 	width, height := cmp.Or(e.viewport.Width, check.DefaultWidth), cmp.Or(e.viewport.Height, check.DefaultHeight)
-	add(isNew || e.viewport != from.viewport, "Emulation.setDeviceMetricsOverride",
-		object{"width": width, "height": height, "screenWidth": width, "screenHeight": height, "deviceScaleFactor": 1, "mobile": false})
+	add(isNew || e.viewport != from.viewport, "Emulation.setDeviceMetricsOverride", object{
+		"width": width, "height": height, "screenWidth": width, "screenHeight": height, "deviceScaleFactor": 1, "mobile": false,
+		// The page is laid out in full, but only a screenshot needs its pixels.
+		"dontSetVisibleSize": true,
+	})
 	add(isNew || e.scheme != from.scheme, "Emulation.setEmulatedMedia",
 		object{"features": []object{{"name": "prefers-color-scheme", "value": cmp.Or(e.scheme, "light")}}})
 	add(e.zone != from.zone, "Emulation.setTimezoneOverride", object{"timezoneId": e.zone})
