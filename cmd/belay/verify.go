@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"belay/internal/app"
+	"belay/internal/check"
 	"belay/internal/config"
 	"belay/internal/problem"
 	"belay/internal/proc"
@@ -90,7 +91,7 @@ func (c *cli) replay(ctx context.Context, cfg *config.Config, checks *suite.Suit
 	historyFile := dir.Path("verify", "history.json")
 	history := suite.ReadHistory(historyFile)
 	job.Checks, job.Alone = history.LikeliestFailuresFirst(checks.Checks), history.Alone(checks)
-	job.Shots = dir.Path("verify", "shots")
+	job.Shots, job.Shoot = dir.Path("verify", "shots"), withScreenshotSteps(job.Checks)
 	_ = os.RemoveAll(job.Shots) // at worst, old pictures stay
 	job.Done = func(r verify.Result) { view.Show(suiteResult(r)) }
 
@@ -108,6 +109,18 @@ func (c *cli) replay(ctx context.Context, cfg *config.Config, checks *suite.Suit
 		view.Warn("cannot note the results for next time: " + err.Error())
 	}
 	return checks.Report(results, err, time.Since(start)), err
+}
+
+func withScreenshotSteps(checks []*check.Check) map[string]bool {
+	ids := map[string]bool{}
+	for _, c := range checks {
+		for _, step := range c.Steps {
+			if _, ok := step.Action.(check.Screenshot); ok {
+				ids[c.ID] = true
+			}
+		}
+	}
+	return ids
 }
 
 // verifyState is the state directory, or a temporary one where that cannot be written.

@@ -71,8 +71,8 @@ func (v *View) Show(r Result) {
 			detail += "\nscreenshot: " + path
 		}
 	}
-	if r.Status != Passed {
-		line += "\n      " + strings.ReplaceAll(detail, "\n", "\n      ")
+	if r.Status != Passed || len(r.Screenshots) > 0 {
+		line += "\n      " + strings.ReplaceAll(strings.TrimSpace(detail), "\n", "\n      ")
 	}
 	v.print(v.results, line)
 }

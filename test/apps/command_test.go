@@ -3,6 +3,8 @@ package apps
 import (
 	"encoding/xml"
 	"fmt"
+	"image/color"
+	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -126,6 +128,28 @@ func TestAFailureAtAURLExplainsItself(t *testing.T) {
 	}
 	_, err := os.Stat(results[0].Screenshots[0])
 	apptest.Must(t, err)
+}
+
+func TestAScreenshotStepLeavesAPicture(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, `<!doctype html><body style="margin: 0; height: 2000px; background: #0f0">Tall`)
+	}))
+	defer server.Close()
+	const plain = "- goto: /\n- expect: Tall\n"
+	p := withChecks(t, "a", plain, "b", plain+"- screenshot: {name: whole, full_page: true}")
+	expect(t, p.Belay("verify", "--url", server.URL), 0, "screenshot: ", "01-whole.png")
+	results, _ := p.Verify("--url", server.URL)
+	if len(results[0].Screenshots) > 0 || len(results[1].Screenshots) == 0 {
+		t.Fatalf("%+v", results)
+	}
+	file, err := os.Open(results[1].Screenshots[0])
+	apptest.Must(t, err)
+	defer func() { _ = file.Close() }()
+	picture, err := png.Decode(file)
+	apptest.Must(t, err)
+	if corner := color.RGBAModel.Convert(picture.At(1279, 1999)); corner != (color.RGBA{G: 255, A: 255}) {
+		t.Errorf("%v, with a corner of %v", picture.Bounds(), corner)
+	}
 }
 
 func TestExportKeepsTheUsersFiles(t *testing.T) {
