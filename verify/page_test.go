@@ -11,22 +11,20 @@ import (
 	"belay/internal/check"
 )
 
-func TestPageLastsAndItsLocatorsCanBePasted(t *testing.T) {
-	f := serve(t, `<title>Shop</title><nav><a href=/a>Home</a> <a href=/b>Home office</a></nav><main><h1>Say "hi" ${there}</h1>
-		<table><tr><th>Item<th>Price<tr><td>Tea<td>3 <button>Add</button><tr><td>Jam<td>4 <button>Add</button></table>
-		<input><input><div style="cursor:pointer" class=card>Plain card</div><span data-testid=sum>7</span>
-		<button onclick="this.after('Clicked'); console.error('oops')">Go</button><ul>`+strings.Repeat("<li>row", 500)+`</ul></main>`)
+// browse opens a page, and gives a way to take steps on it.
+func (f *fixture) browse() func(steps string, screenshot bool) View {
+	t := f.t
 	a, err := f.job().Site.Attach(t.Context(), f.url)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = a.Stop() }()
+	t.Cleanup(func() { _ = a.Stop() })
 	page, err := shared.Browse(t.Context(), a, f.dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer page.Close()
-	do := func(source string, screenshot bool) View {
+	t.Cleanup(page.Close)
+	return func(source string, screenshot bool) View {
 		t.Helper()
 		steps, err := check.ParseSteps(os.DirFS(f.dir), []byte(source))
 		if err != nil {
@@ -38,6 +36,14 @@ func TestPageLastsAndItsLocatorsCanBePasted(t *testing.T) {
 		}
 		return view
 	}
+}
+
+func TestPageLastsAndItsLocatorsCanBePasted(t *testing.T) {
+	f := serve(t, `<title>Shop</title><nav><a href=/a>Home</a> <a href=/b>Home office</a></nav><main><h1>Say "hi" ${there}</h1>
+		<table><tr><th>Item<th>Price<tr><td>Tea<td>3 <button>Add</button><tr><td>Jam<td>4 <button>Add</button></table>
+		<input><input><div style="cursor:pointer" class=card>Plain card</div><span data-testid=sum>7</span>
+		<button onclick="this.after('Clicked'); console.error('oops')">Go</button><ul>`+strings.Repeat("<li>row", 500)+`</ul></main>`)
+	do := f.browse()
 
 	view := do(`[{click: Go}, {expect: {testid: sum, save: sum}}]`, false)
 	holds(t, view.Text, `saved ${sum} = "7"`, `page: / "Shop"`, "Clicked", "console.error: oops", "… and 488 more")

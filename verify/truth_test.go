@@ -71,6 +71,13 @@ func TestAbsenceIsNotBelievedTooEarly(t *testing.T) {
 		f.mux.HandleFunc("/delete", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "oops", http.StatusInternalServerError) })
 		f.fails("click: Delete\nexpect: {text: milk, count: 0}", "error page", "/delete answered 500")
 	})
+	t.Run("no answer", func(t *testing.T) {
+		t.Parallel()
+		const none = "expect: {text: Error, count: 0, timeout: 500ms}"
+		serve(t, `<h1>App</h1><script>fetch('/never')</script>`).fails(none, "still waits for GET", "/never", "hint:")
+		serve(t, `<h1>App</h1><p>Loading…</p><script>fetch('/never')</script>`).fails("expect: App\n"+none, "still waits")
+		serve(t, `<button onclick="fetch('/never', {method: 'POST'})">Save</button>`).fails("expect: Save\nclick: Save\n"+none, "still waits for POST")
+	})
 	t.Run("blank", func(t *testing.T) {
 		t.Parallel()
 		serve(t, `<div id=root></div>`).fails("expect: {text: Error, count: 0, timeout: 500ms}", "shows nothing")
@@ -85,12 +92,23 @@ func TestAbsenceIsBelievedOnAPageThatNeverRests(t *testing.T) {
 		(async () => { for (;;) { await fetch('/wait/0?at=' + Date.now()); await new Promise((r) => setTimeout(r, 60)) } })();
 		</script>`)
 	f.live()
-	f.page("/polling", `<h1>App</h1><script>fetch('/never')</script>`)
+	f.page("/polling", `<button>App</button><script>fetch('/never')</script>`)
+	f.page("/again", `<h1>App</h1><script>fetch('/next?after=0').then((r) => r.text()).then(() => fetch('/next?after=1'))</script>`)
+	f.mux.HandleFunc("/next", func(_ http.ResponseWriter, r *http.Request) {
+		if r.FormValue("after") != "0" {
+			<-r.Context().Done()
+		}
+	})
 	// Were any of these waited for to the end, the test would time out.
 	f.passes(`
 		expect: {text: Error, count: 0, timeout: 1h}
 		goto: /polling
-		expect: {text: Error, count: 0, timeout: 1s}`)
+		expect: App
+		expect: {text: Error, count: 0, timeout: 1s}
+		click: App
+		expect: {text: Error, count: 0, timeout: 1s}
+		goto: /again
+		expect: {text: Error, count: 0, timeout: 3s}`)
 }
 
 func TestLeavingWaitsForThePageToSave(t *testing.T) {

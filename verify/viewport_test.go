@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"image/color"
 	"image/png"
-	"os"
 	"testing"
 
 	"belay/internal/check"
@@ -49,17 +48,7 @@ func TestTheFarCornerIsAlive(t *testing.T) {
 }
 
 func TestAScreenshotShowsTheFarCorner(t *testing.T) {
-	f := serveFarCorner(t)
-	a, err := f.job().Site.Attach(t.Context(), f.url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = a.Stop() }()
-	page, err := shared.Browse(t.Context(), a, f.dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer page.Close()
+	do := serveFarCorner(t).browse()
 	for _, shot := range []struct {
 		steps         string
 		width, height int
@@ -68,13 +57,9 @@ func TestAScreenshotShowsTheFarCorner(t *testing.T) {
 		{`[{click: Pad}, {expect: clicked}, {expect: {text: resized, count: 0}}]`, check.DefaultWidth, check.DefaultHeight},
 		{`[{viewport: {width: 390, height: 844}}]`, 390, 844},
 	} {
-		steps, err := check.ParseSteps(os.DirFS(f.dir), []byte(shot.steps))
-		if err != nil {
-			t.Fatal(err)
-		}
-		view, err := page.Do(t.Context(), steps, true)
-		if err != nil || view.Failed {
-			t.Fatal(err, view.Text)
+		view := do(shot.steps, true)
+		if view.Failed {
+			t.Fatal(view.Text)
 		}
 		picture, err := png.Decode(bytes.NewReader(view.Screenshot))
 		if err != nil {

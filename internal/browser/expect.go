@@ -63,6 +63,7 @@ func (s *Session) expect(ctx context.Context, deadline time.Time, step check.Ste
 		case err != nil:
 			return err
 		case why == "":
+			s.update(func() { seen.tab.shown = seen.tab.shown || e.Target != nil && !careful })
 			return saveFrom(seen, value, step.Save, variables)
 		case late:
 			return Failure(why)

@@ -21,10 +21,7 @@ func (s *Session) aim(ctx context.Context, deadline time.Time, q query) (seen si
 		seen.frame = read(s, seen.tab.mainFrame)
 	}
 	if err == nil {
-		s.update(func() {
-			seen.tab.touched = true
-			clear(s.traffic.repeats)
-		})
+		s.update(seen.tab.noteInput)
 	}
 	return seen, err
 }

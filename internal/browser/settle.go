@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 )
 
@@ -144,7 +146,8 @@ func lenient(err error) error {
 	return err
 }
 
-// settleFully is the wait before absence is believed. It fails on a page that stays blank.
+// settleFully is the wait before absence is believed. It fails on a page that stays
+// blank, or whose data does not come.
 func (s *Session) settleFully(ctx context.Context, deadline time.Time, timeout time.Duration) error {
 	for {
 		if err := s.settle(ctx, deadline, wait{timeout, anyRequest, timeout}); err != nil {
@@ -160,7 +163,12 @@ func (s *Session) settleFully(ctx context.Context, deadline time.Time, timeout t
 		state, late := progress.Get("text").Str, time.Now().After(deadline)
 		// While a request is held, or after input, such a page may be just what is expected.
 		excused := read(s, func() bool { return len(s.emulation.held) > 0 || state == "blank" && s.tab().touched })
+		stuck := read(s, func() *request { return progress.tab.stuckOn(timeout/2, state == "loading") })
 		switch {
+		case stuck != nil && late:
+			return Failf("the page still waits for %s %s, so this step would prove nothing\n"+
+				"hint: if that is a long poll, first expect something that shows that the page has loaded", stuck.method, stuck.url)
+		case stuck != nil:
 		case state == "" || excused || late && state == "loading":
 			return nil
 		case late:
@@ -170,4 +178,28 @@ func (s *Session) settleFully(ctx context.Context, deadline time.Time, timeout t
 			return err
 		}
 	}
+}
+
+// stuckOn gives a request to the app that has had no answer for that long. One that may be
+// a long poll counts only while the page says that it is loading.
+func (t *tab) stuckOn(long time.Duration, loading bool) *request {
+	traffic := &t.session.traffic
+	for _, r := range traffic.open {
+		unanswered := r.tab == t && carriesData(r) && r.quietAt.IsZero() && !r.held && time.Since(r.started) >= long
+		if unanswered && sameHost(r.url, t.url) && (loading || !t.shown && !traffic.polls[r.kind]) {
+			return r
+		}
+	}
+	return nil
+}
+
+func sameHost(a, b string) bool {
+	host := func(address string) string {
+		parsed, err := url.Parse(address)
+		if err != nil {
+			return address
+		}
+		return strings.Replace(parsed.Hostname(), "127.0.0.1", "localhost", 1)
+	}
+	return host(a) == host(b)
 }

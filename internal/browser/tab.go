@@ -26,6 +26,7 @@ type tab struct {
 	leavingTill time.Time
 	loadingTill time.Time
 	touched     bool // by input, since the document came
+	shown       bool // something that was expected, since the last input or document
 
 	fileChooser int64 // the node that asked for files
 	dragData    string
@@ -164,8 +165,17 @@ func (t *tab) noteDocument(frame gjson.Result) {
 	}
 	t.documents++
 	t.moves++
-	t.touched, t.leavingTill, t.loadingTill = false, time.Time{}, time.Now().Add(forever)
+	t.touched, t.shown, t.leavingTill, t.loadingTill = false, false, time.Time{}, time.Now().Add(forever)
 	clear(t.session.traffic.repeats)
+}
+
+func (t *tab) noteInput() {
+	traffic := &t.session.traffic
+	for _, r := range traffic.open {
+		traffic.polls[r.kind] = traffic.polls[r.kind] || t.shown
+	}
+	t.touched, t.shown = true, false
+	clear(traffic.repeats)
 }
 
 func (t *tab) noteNavigation(method string, params gjson.Result) {

@@ -17,6 +17,7 @@ type traffic struct {
 	events  int                      // counts starts and ends
 	repeats map[string]int           // the rounds of each kind since the last input
 	endless map[string]time.Duration // how long each kind was waited for in vain
+	polls   map[string]bool          // the kinds that may be long polls: one was answered, or the page did without
 }
 
 type request struct {
@@ -112,6 +113,7 @@ func (t *tab) noteRequest(id string, params gjson.Result) {
 
 func (t *tab) noteResponse(r *request, response gjson.Result) {
 	status := int(response.Get("status").Int())
+	t.session.traffic.polls[r.kind] = true
 	if r.resource == "Document" && r.frame == t.main {
 		t.status = status
 	}
@@ -135,7 +137,7 @@ func (r *request) isIcon() bool { return r.resource == "Other" && strings.Contai
 
 func (t *traffic) add(id string, r *request) {
 	if t.open == nil {
-		t.open, t.repeats, t.endless = map[string]*request{}, map[string]int{}, map[string]time.Duration{}
+		t.open, t.repeats, t.endless, t.polls = map[string]*request{}, map[string]int{}, map[string]time.Duration{}, map[string]bool{}
 	}
 	r.started, r.round = time.Now(), t.repeats[r.kind]
 	t.open[id] = r
