@@ -14,8 +14,10 @@ import (
 	"belay/internal/app"
 	"belay/internal/check"
 	"belay/internal/config"
+	"belay/internal/guard"
 	"belay/internal/problem"
 	"belay/internal/proc"
+	"belay/internal/project"
 	"belay/internal/state"
 	"belay/internal/suite"
 	"belay/verify"
@@ -82,6 +84,10 @@ func (c *cli) replay(ctx context.Context, cfg *config.Config, checks *suite.Suit
 		return checks.Report(nil, nil, 0), nil
 	}
 	start := time.Now()
+	secrets, err := project.NewGuard(c.dir, cfg.Rules)
+	if err != nil {
+		return checks.Report(nil, err, 0), err
+	}
 	dir, remove, err := c.verifyState()
 	if err != nil {
 		return checks.Report(nil, err, 0), err
@@ -93,16 +99,19 @@ func (c *cli) replay(ctx context.Context, cfg *config.Config, checks *suite.Suit
 	job.Checks, job.Alone = history.LikeliestFailuresFirst(checks.Checks), history.Alone(checks)
 	job.Shots, job.Shoot = dir.Path("verify", "shots"), withScreenshotSteps(job.Checks)
 	_ = os.RemoveAll(job.Shots) // at worst, old pictures stay
-	job.Done = func(r verify.Result) { view.Show(suiteResult(r)) }
+	job.Done = func(r verify.Result) { view.Show(suiteResult(r, secrets)) }
 
 	runner := verify.NewRunner(verify.Options{Workers: cfg.Workers, Scratch: dir.Path("verify")})
 	replayed, err := runner.Replay(ctx, job)
+	if err != nil && !problem.Is(err) {
+		err = errors.New(secrets.Mask(err.Error())) // it may quote the app's output
+	}
 	if closeErr := runner.Close(); closeErr != nil {
 		view.Warn(closeErr.Error())
 	}
 	results := make([]suite.Result, len(replayed))
 	for i, r := range replayed {
-		results[i] = suiteResult(r)
+		results[i] = suiteResult(r, secrets)
 	}
 	history.Record(checks, results)
 	if err := history.Write(historyFile); err != nil {
@@ -146,9 +155,9 @@ func (c *cli) workingTree(cfg *config.Config, dir state.Dir, view *suite.View) a
 	return app.Site{Host: cfg.Host(c.dir, dir), Spec: proc.Spec{Dir: c.dir, Cache: dir.LaneCache()}, Config: cfg.App.Config()}
 }
 
-func suiteResult(r verify.Result) suite.Result {
+func suiteResult(r verify.Result, secrets *guard.Guard) suite.Result {
 	return suite.Result{
-		ID: r.ID, Status: string(r.Status), Message: r.Message, Seconds: math.Round(r.Seconds*1000) / 1000,
+		ID: r.ID, Status: string(r.Status), Message: secrets.Mask(r.Message), Seconds: math.Round(r.Seconds*1000) / 1000,
 		File: r.File, Line: r.Line, Alone: r.Alone, Flaky: r.Mixed, Screenshots: r.Screenshots,
 	}
 }

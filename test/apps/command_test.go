@@ -130,6 +130,22 @@ func TestAFailureAtAURLExplainsItself(t *testing.T) {
 	apptest.Must(t, err)
 }
 
+func TestSecretsStayOutOfTheResults(t *testing.T) {
+	const secret = "q7Zk2Lm9Xw4Rt8Vb3Np6"
+	p := withChecks(t, "a", "- run: cat .env; exit 1")
+	p.Write(".env", "MAIL_TOKEN="+secret)
+	p.Write(".belay/config.yaml", "copy: [.env]")
+	for _, script := range []string{"true", "cat .env; exit 1"} {
+		p.Write("init.sh", script)
+		output := p.Belay("verify", "--json", "--junit", "results.xml")
+		for _, text := range []string{output.String(), p.Read("results.xml"), p.Belay("verify").String()} {
+			if strings.Contains(text, secret) || !strings.Contains(text, "MAIL_TOKEN") {
+				t.Errorf("with init.sh %q: %s", script, text)
+			}
+		}
+	}
+}
+
 func TestAScreenshotStepLeavesAPicture(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprint(w, `<!doctype html><body style="margin: 0; height: 2000px; background: #0f0">Tall`)
