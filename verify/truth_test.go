@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -180,4 +181,42 @@ func TestFailuresExplainThemselves(t *testing.T) {
 	if result.File != ".belay/flows/pay.yaml" || result.Line != 2 || len(result.Screenshots) != 1 || !strings.HasSuffix(result.Screenshots[0], "flow/failure.png") {
 		t.Errorf("got %+v", result)
 	}
+}
+
+// A development server's page reloads itself after a restart, just as the check moves on.
+func TestAPageThatReloadsItselfDoesNotUndoAStep(t *testing.T) {
+	for name, steps := range map[string]string{
+		"goto": "goto: /slow\nexpect: Slow",
+		"back": "back: page\nexpect: Slow",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// Only soon after input may a page's own navigation cancel the browser's.
+			f := serve(t, `<h1>Restless</h1><button onclick="new EventSource('/restarted').onmessage = () => location.reload()">Go</button>`)
+			var armed atomic.Bool
+			leaving := make(chan struct{})
+			slowly := func(w http.ResponseWriter, r *http.Request) {
+				if w.Header().Set("Cache-Control", "no-store"); armed.Swap(false) {
+					close(leaving)
+					<-r.Context().Done()
+				}
+				_, _ = fmt.Fprint(w, "<!doctype html><h1>Slow</h1>")
+			}
+			f.mux.HandleFunc("/slow", slowly)
+			f.mux.HandleFunc("/restarted", func(w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("Content-Type", "text/event-stream")
+				armed.Store(true)
+				w.(http.Flusher).Flush()
+				select {
+				case <-leaving:
+					_, _ = fmt.Fprint(w, "data: now\n\n")
+				case <-r.Context().Done():
+				}
+			})
+			f.passes("goto: /slow\ngoto: /\nclick: Go\n" + steps)
+		})
+	}
+	f := serve(t, `<h1>Home</h1>`)
+	f.mux.HandleFunc("/empty", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
+	f.fails("goto: /empty\nexpect: Home", "could not be loaded")
 }

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"time"
 
@@ -11,6 +12,19 @@ import (
 // loadTimeout replaces the default timeout for a page load: a development server
 // compiles the app on its first request.
 const loadTimeout = 20 * time.Second
+
+// errOvertaken is a navigation that the page cancelled with one of its own, as a
+// development server's does when it reloads after a restart.
+const errOvertaken = Failure("the page went elsewhere by itself each time")
+
+func insist(navigate func() error) (err error) {
+	for range 3 {
+		if err = navigate(); !errors.Is(err, errOvertaken) {
+			break
+		}
+	}
+	return err
+}
 
 // open goes to an absolute address.
 func (s *Session) open(ctx context.Context, deadline time.Time, to check.Goto) error {
@@ -32,6 +46,8 @@ func (s *Session) open(ctx context.Context, deadline time.Time, to check.Goto) e
 		return err
 	case result.Get("isDownload").Bool():
 		return Failf("%s is a download, not a page\nhint: use `download` or `http`", to.URL)
+	case problem == "net::ERR_ABORTED" && s.isOvertaken(ctx, deadline, t, documents):
+		return errOvertaken
 	case problem != "" && problem != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
 		return Failf("%s could not be loaded: %s", to.URL, problem)
 	case !result.Get("loaderId").Exists(): // only the fragment has changed
@@ -42,6 +58,16 @@ func (s *Session) open(ctx context.Context, deadline time.Time, to check.Goto) e
 		return err
 	}
 	return checkStatus(to.URL, read(s, func() int { return t.status }), to.Status)
+}
+
+// isOvertaken waits for the document of another navigation, which may not be announced yet.
+func (s *Session) isOvertaken(ctx context.Context, deadline time.Time, t *tab, documents int) bool {
+	arrived := func() bool { return t.documents > documents }
+	_, err := s.until(ctx, earlier(deadline, time.Now().Add(announcementLife)), arrived)
+	if err == nil {
+		_, err = s.ready(ctx, deadline)
+	}
+	return err == nil && read(s, arrived)
 }
 
 func checkStatus(url string, status, wanted int) error {
@@ -107,13 +133,20 @@ func (s *Session) travel(ctx context.Context, deadline time.Time, by int) error 
 	case !exists:
 		return Failure("the history has no page in that direction")
 	}
-	moves := read(s, func() int { return t.moves })
+	moves, documents := read(s, func() int { return t.moves }), read(s, func() int { return t.documents })
 	if _, err := s.call(ctx, "Page.navigateToHistoryEntry", object{"entryId": entries[to].Get("id").Int()}); err != nil {
 		return err
 	}
 	if err := s.arrive(ctx, deadline, func() bool { return t.moves > moves }); err != nil {
 		return err
 	}
-	_, err = s.digest(ctx, t, nil, 0)
-	return err
+	if _, err := s.digest(ctx, t, nil, 0); err != nil || read(s, func() bool { return t.documents != documents+1 }) {
+		return err
+	}
+	// One new document, in the same place, is the page's own reload. No answer means that it is moving on.
+	now, err := s.call(ctx, "Page.getNavigationHistory", nil)
+	if err == nil && now.Get("currentIndex").Int() == int64(to-by) && read(s, func() bool { return t.moves == moves+1 }) {
+		return errOvertaken
+	}
+	return nil
 }

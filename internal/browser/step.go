@@ -56,13 +56,13 @@ func (s *Session) Do(ctx context.Context, step check.Step, variables check.Varia
 	return s.step(ctx, timeout, func(ctx context.Context, deadline time.Time) error {
 		switch action := step.Action.(type) {
 		case check.Goto:
-			return s.open(ctx, deadline, action)
+			return insist(func() error { return s.open(ctx, deadline, action) })
 		case check.Reload:
 			return s.reload(ctx, deadline)
 		case check.Back:
-			return s.travel(ctx, deadline, -1)
+			return insist(func() error { return s.travel(ctx, deadline, -1) })
 		case check.Forward:
-			return s.travel(ctx, deadline, 1)
+			return insist(func() error { return s.travel(ctx, deadline, 1) })
 		case check.Click:
 			return s.click(ctx, deadline, action)
 		case check.Hover:
