@@ -26,8 +26,9 @@ type (
 const EmptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 const (
-	largeObject   = 1 << 20 // streamed, and never cached
-	cachedEntries = 80_000  // in each of the two generations of decoded trees
+	largeObject = 1 << 20 // streamed, and never cached
+	// The entries in each of the two generations of decoded trees.
+	fewestEntries, mostEntries = 1_000, 80_000
 )
 
 // objects reads the project's objects.
@@ -41,10 +42,11 @@ type objects struct {
 	treesMu       sync.Mutex
 	recent, older map[hash][]entry
 	recentEntries int
+	room          int
 }
 
 func newObjects(r *Repo) *objects {
-	o := &objects{repo: r, dir: filepath.Join(r.commonDir, "objects"), recent: map[hash][]entry{}}
+	o := &objects{repo: r, dir: filepath.Join(r.commonDir, "objects"), recent: map[hash][]entry{}, room: fewestEntries}
 	o.reopen()
 	return o
 }
@@ -150,11 +152,18 @@ func (o *objects) tree(h hash) ([]entry, error) {
 	}
 	o.treesMu.Lock()
 	defer o.treesMu.Unlock()
-	if o.recentEntries += len(entries); o.recentEntries > cachedEntries {
+	if o.recentEntries += len(entries); o.recentEntries > o.room {
 		o.older, o.recent, o.recentEntries = o.recent, map[hash][]entry{}, len(entries)
 	}
 	o.recent[h] = entries
 	return entries, nil
+}
+
+// makeRoom fits the cache to a checkout. More would only fill, over a night, with trees that are past.
+func (o *objects) makeRoom(entries int) {
+	o.treesMu.Lock()
+	defer o.treesMu.Unlock()
+	o.room = min(max(o.room, 2*entries), mostEntries)
 }
 
 // root finds the tree of a commit, a tree or any revision; "" is the empty tree.

@@ -65,6 +65,7 @@ func (c *Checkout) survey(ctx context.Context, root *os.Root, tree hash, needed 
 		return nil, err
 	}
 	err = errors.Join(s.folder(top, "", tree), s.workers.Wait())
+	s.objects.makeRoom(len(s.confirmed))
 	slices.SortFunc(s.mismatches, func(a, b mismatch) int { return strings.Compare(a.path, b.path) })
 	return s, err
 }
