@@ -64,5 +64,7 @@ func serve(t *testing.T, model string, flags ...string) string {
 
 func serveChat(t *testing.T, window int) string {
 	t.Helper()
-	return serve(t, "chat.gguf", "--ctx-size", fmt.Sprint(window), "--predict", "48", "--flash-attn", "off", "--jinja", "--chat-template-file", "testdata/tools.jinja")
+	// A build without AVX is several times slower on a half-precision cache.
+	return serve(t, "chat.gguf", "--ctx-size", fmt.Sprint(window), "--predict", "48", "--flash-attn", "off",
+		"--cache-type-k", "f32", "--cache-type-v", "f32", "--jinja", "--chat-template-file", "testdata/tools.jinja")
 }
