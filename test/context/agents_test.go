@@ -39,7 +39,7 @@ func belay() contender {
 			case s.Search != "":
 				return llmtest.Call("search", fields{"pattern": s.Search})
 			case s.Edit != "":
-				return llmtest.Call("edit", fields{"path": s.Edit, "edits": []fields{{"old": s.Old, "new": s.New}}})
+				return llmtest.Call("edit", fields{"path": s.Edit, "edits": s.Edits})
 			case s.Write != "":
 				return llmtest.Call("write", fields{"path": s.Write, "content": s.Content})
 			case strings.Contains(s.Run, "go test"):
@@ -68,7 +68,12 @@ func codex() contender {
 			case s.Search != "":
 				command = fmt.Sprintf("rg -n '%s' .", s.Search)
 			case s.Edit != "":
-				command = patch("Update File: " + s.Edit + "\n@@\n" + prefixed("-", s.Old) + prefixed("+", s.New))
+				// One patch, since Codex runs a turn's calls at once.
+				body := "Update File: " + s.Edit + "\n"
+				for _, e := range s.Edits {
+					body += "@@\n" + prefixed("-", e.Old) + prefixed("+", e.New)
+				}
+				command = patch(body)
 			case s.Write != "":
 				command = patch("Add File: " + s.Write + "\n" + prefixed("+", s.Content))
 			}

@@ -18,9 +18,15 @@ type step struct {
 	Run, Search    string
 	Read           string
 	Offset, Limit  int
-	Edit, Old, New string
+	Edit           string
+	Edits          []replacement // in the order of the file
 	Write, Content string
 	Expect         string
+}
+
+type replacement struct {
+	Old string `json:"old"`
+	New string `json:"new"`
 }
 
 type job struct {
