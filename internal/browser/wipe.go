@@ -11,7 +11,7 @@ import (
 
 const (
 	// mostUses bounds what a long-lived page process can pile up.
-	mostUses    = 200
+	mostUses    = 100
 	wipeTimeout = 5 * time.Second
 )
 
