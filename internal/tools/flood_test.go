@@ -11,6 +11,27 @@ import (
 	"belay/internal/guard"
 )
 
+// watchHeap samples the heap until its peak is asked for. The process's own
+// high-water mark would count the tests that ran before.
+func watchHeap() (peak func() uint64) {
+	runtime.GC()
+	runtime.GC() // pools let go only at the second
+	most := make(chan uint64)
+	go func() {
+		var memory runtime.MemStats
+		for seen := uint64(0); ; {
+			runtime.ReadMemStats(&memory)
+			seen = max(seen, memory.HeapInuse)
+			select {
+			case most <- seen:
+				return
+			case <-time.After(10 * time.Millisecond):
+			}
+		}
+	}()
+	return func() uint64 { return <-most }
+}
+
 func TestGigabytesOfOutputTakeLittleMemoryAndDisk(t *testing.T) {
 	b := newBench(t, nil)
 	b.Spill.Mask = guard.New(guard.Options{}).Mask
@@ -21,13 +42,13 @@ func TestGigabytesOfOutputTakeLittleMemoryAndDisk(t *testing.T) {
 		"yes 'Error: again' | head -n 40000000; echo the end": {"the end"},
 	} {
 		started := time.Now()
+		peak := watchHeap()
 		out := b.use(b.Bash(), `{"timeout":600,"command":"`+command+`"}`, parts...)
-		var memory runtime.MemStats
-		runtime.ReadMemStats(&memory)
+		heap := peak()
 		file, err := os.Stat(out.Path)
-		if err != nil || file.Size() > 17<<20 || memory.HeapSys > 32<<20 {
-			t.Fatalf("%s: %v, %v, heap %d", command, file, err, memory.HeapSys)
+		if err != nil || file.Size() > 17<<20 || heap > 32<<20 {
+			t.Fatalf("%s: %v, %v, heap %d", command, file, err, heap)
 		}
-		t.Logf("%.20s: %v, %d MiB of heap at most, %d MiB on disk", command, time.Since(started), memory.HeapSys>>20, file.Size()>>20)
+		t.Logf("%.20s: %v, %d MiB of heap at most, %d MiB on disk", command, time.Since(started), heap>>20, file.Size()>>20)
 	}
 }
