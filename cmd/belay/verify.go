@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"belay/internal/app"
-	"belay/internal/check"
 	"belay/internal/config"
 	"belay/internal/guard"
 	"belay/internal/problem"
@@ -97,7 +96,10 @@ func (c *cli) replay(ctx context.Context, cfg *config.Config, checks *suite.Suit
 	historyFile := dir.Path("verify", "history.json")
 	history := suite.ReadHistory(historyFile)
 	job.Checks, job.Alone = history.LikeliestFailuresFirst(checks.Checks), history.Alone(checks)
-	job.Shots, job.Shoot = dir.Path("verify", "shots"), withScreenshotSteps(job.Checks)
+	job.Shots, job.Shoot = dir.Path("verify", "shots"), map[string]bool{}
+	for _, check := range job.Checks {
+		job.Shoot[check.ID] = check.TakesScreenshots()
+	}
 	_ = os.RemoveAll(job.Shots) // at worst, old pictures stay
 	job.Done = func(r verify.Result) { view.Show(suiteResult(r, secrets)) }
 
@@ -118,18 +120,6 @@ func (c *cli) replay(ctx context.Context, cfg *config.Config, checks *suite.Suit
 		view.Warn("cannot note the results for next time: " + err.Error())
 	}
 	return checks.Report(results, err, time.Since(start)), err
-}
-
-func withScreenshotSteps(checks []*check.Check) map[string]bool {
-	ids := map[string]bool{}
-	for _, c := range checks {
-		for _, step := range c.Steps {
-			if _, ok := step.Action.(check.Screenshot); ok {
-				ids[c.ID] = true
-			}
-		}
-	}
-	return ids
 }
 
 // verifyState is the state directory, or a temporary one where that cannot be written.

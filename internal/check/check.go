@@ -58,6 +58,9 @@ func (c *Check) NeedsApp() bool { return c.NeedsBrowser() || has[HTTP](c) || has
 // RunsCommands reports whether the check has a `run` step.
 func (c *Check) RunsCommands() bool { return has[Run](c) }
 
+// TakesScreenshots reports whether it has a `screenshot` step.
+func (c *Check) TakesScreenshots() bool { return has[Screenshot](c) }
+
 // NeedsOwnApp reports whether the check must not share its app with others.
 func (c *Check) NeedsOwnApp() bool { return c.Isolated || has[Restart](c) }
 
